@@ -1,0 +1,1 @@
+"""Typed settings, errors, grids, metrics and reports. Nothing here imports Paddle."""

@@ -1,0 +1,49 @@
+"""The variables that KMCast knows, in the units that every reader returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Variable:
+    standard_name: str
+    long_name: str
+    units: str
+    valid_range: tuple[float, float]
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        return {"standard_name": self.standard_name, "long_name": self.long_name, "units": self.units}
+
+
+def _winds(suffix: int, where: str, limit: float) -> dict[str, Variable]:
+    return {
+        f"{letter}{suffix}": Variable(f"{way}_wind", f"{way} wind at {where}", "m s-1", (-limit, limit))
+        for letter, way in (("u", "eastward"), ("v", "northward"))
+    }
+
+
+def _temperature(where: str) -> Variable:
+    return Variable("air_temperature", f"temperature at {where}", "K", (150.0, 350.0))
+
+
+VARIABLES = {
+    **_winds(10, "10 m", 150.0),
+    **_winds(100, "100 m", 150.0),
+    **_winds(500, "500 hPa", 200.0),
+    **_winds(200, "200 hPa", 200.0),
+    "t2m": _temperature("2 m"),
+    **{f"t{level}": _temperature(f"{level} hPa") for level in (925, 850, 700, 500)},
+    "gh850": Variable("geopotential_height", "geopotential height at 850 hPa", "m", (0.0, 2500.0)),
+    "rh2m": Variable("relative_humidity", "relative humidity at 2 m", "%", (-5.0, 150.0)),
+    "sp": Variable("surface_air_pressure", "surface pressure", "Pa", (25_000.0, 115_000.0)),
+    "q850": Variable("specific_humidity", "specific humidity at 850 hPa", "kg kg-1", (-0.001, 0.05)),
+    "terrain": Variable("surface_altitude", "terrain height", "m", (-500.0, 9000.0)),
+    "landmask": Variable("land_binary_mask", "land mask", "1", (0.0, 1.0)),
+}
+
+# The paper's input channels, in its order.
+CHANNELS = (
+    *("u10", "v10", "u500", "v500", "u200", "v200"),
+    *("t2m", "t925", "t850", "t700", "t500", "gh850", "rh2m", "sp"),
+)
+STATIC = ("terrain", "landmask")

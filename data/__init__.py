@@ -1,0 +1,1 @@
+"""Readers, pairing, stations and the simulated region. Nothing here imports Paddle."""

@@ -1,0 +1,1 @@
+"""Networks, methods, samplers, checkpoints and engines. Nothing here imports xarray."""

@@ -1,0 +1,1 @@
+"""One file per `mode=`: the only place where `data` meets `model`."""
