@@ -1,0 +1,1 @@
+"""The verifier: streams forecasts and truth through tallies of summable statistics."""

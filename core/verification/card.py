@@ -1,0 +1,16 @@
+"""What a reader must know about the data before trusting the scores."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class DataCard:
+    """What only the caller knows. The verifier adds the grid, the scale factor, periods and counts."""
+
+    paradigm: str | None = None  # e.g. "model emulation"; unset, it follows from `coarsened_input` or is not stated
+    truth_kind: str | None = None  # e.g. "regional model simulation (proxy truth)"
+    simulated: bool = False
+    coarsened_input: bool = False  # the coarse input was made by averaging the fine fields
+    training_period: tuple[str, str] | None = None  # ISO valid times that the model saw, validation included
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, str | int | float] = field(default_factory=dict)  # more rows, e.g. {"Members": 8}
