@@ -1,0 +1,153 @@
+"""`open_fields`: from paths to the one kind of Dataset that the rest of KMCast knows."""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...core.arrays import Floats
+from ...core.config.reading import ReadOptions
+from ...core.errors import KMCastError
+from ...core.grid import Grid
+from ...core.variables import STATIC, VARIABLES
+from ..paths import Paths, as_listed
+from .catalogue import SERVED, Catalogue
+from .derived import COSINE, SCALED_U, SINE, Cooking, Derived, Recipe, grid_angle, ingredients, recipe_for
+from .formats import scan_files
+from .lazy import Constant, Joined, lazy_array, read_layer
+from .netcdf.handles import close_files
+from .samples import Samples, to_dates
+from .source import Layer, Selection, Source
+
+log = logging.getLogger(__name__)
+
+_SCALED_ATTRS = {"long_name": "eastward wind at 10 m, scaled to 0..1 by an unpublished range", "units": "1"}
+
+
+def open_fields(
+    paths: Paths, variables: Iterable[str] | None = None, *, options: ReadOptions | None = None
+) -> xr.Dataset:
+    """Open NetCDF, wrfout or GRIB files as one Dataset, in SI units and with earth-relative wind.
+
+    `paths` is a file, a folder, a glob or a list of these. `variables` defaults to all the known ones that the files
+    hold; `terrain` and `landmask` come whenever they are there. Variables are float32 over (`member`, for ensembles;
+    `sample`; the two grid dimensions). Values are read, and their ranges checked, when they are used.
+    """
+    options = options or ReadOptions()
+    requested = (
+        None if variables is None else list(dict.fromkeys([variables] if isinstance(variables, str) else variables))
+    )
+    _check_request(requested, options)
+    catalogue = Catalogue(requested)
+    for path, contents in scan_files(as_listed(paths), options):
+        catalogue.add(path, contents)
+    names, held, attrs = catalogue.variables(), catalogue.held, catalogue.attrs or {}
+    needed = {layer for name in names for layer in ingredients(name, held)}
+    timed = [source for source in catalogue.sources if needed & set(source.layers)]
+    grid = _common_grid(timed or catalogue.sources)
+    checked = not any(key.startswith("kmcast_") for key in attrs)  # a poor model's output must still be scored
+    static = _static_layers(catalogue.sources, grid, checked)
+    data = {
+        name: (grid.dims, lazy_array(static[name], grid.shape), VARIABLES[name].attrs)
+        for name in STATIC
+        if name in static
+    }
+    coords = grid.coords
+
+    if names:
+        samples = Samples.of(timed)
+        if requested is None and not samples.split_by_variable(needed):
+            names = _held_throughout(names, held, samples)
+        samples.keep_complete({layer for name in names for layer in ingredients(name, held)})
+        samples.report_gaps()
+        layers = static | {name: Joined(name, timed, places, checked) for name, places in samples.places.items()}
+        coords |= _sample_coords(samples)
+        dims = ("member", "sample", *grid.dims)["member" not in coords :]
+        shape = (len(samples.members), len(samples.times.valid), *grid.shape)[-len(dims) :]
+        data = {
+            name: (dims, lazy_array(layer, shape), _SCALED_ATTRS if name == SCALED_U else VARIABLES[name].attrs)
+            for name, layer in _served_layers(names, layers).items()
+        } | data
+    catalogue.report([*needed, *STATIC])
+    fields = xr.Dataset(data, coords, attrs)
+    fields.set_close(partial(close_files, {source.path for source in catalogue.sources}))
+    return fields
+
+
+def _check_request(requested: list[str] | None, options: ReadOptions) -> None:
+    known = [*SERVED, *STATIC]
+    mapped = [name for name in options.names if name not in ("lat", "lon", "time")]
+    if unknown := [name for name in [*(requested or ()), *mapped] if name not in known]:
+        raise KMCastError(f"KMCast knows no variable {', '.join(unknown)}. Choose from {', '.join(VARIABLES)}.")
+    if options.wind_relative_to not in (None, "earth", "grid"):
+        raise KMCastError(f"datasets.read.wind_relative_to is {options.wind_relative_to}; it must be earth or grid.")
+
+
+def _common_grid(sources: list[Source]) -> Grid:
+    first = sources[0]
+    for other in sources:
+        if other.grid is not first.grid:
+            one, another = (
+                f"{source.path} ({source.grid.shape[0]}×{source.grid.shape[1]} points, {source.grid.bounds})"
+                for source in (first, other)
+            )
+            raise KMCastError(
+                f"{one} and {another} are on different grids. Select the files of one grid with a glob, such as "
+                "'wrfout_d02_*'. A moving nest cannot be used."
+            )
+    return first.grid
+
+
+def _read_static(source: Source, name: str, checked: bool) -> Floats:
+    everywhere = Selection(*(np.arange(size) for size in (1, 1, *source.grid.shape)))
+    return np.asarray(read_layer(source, name, everywhere, checked)[0, 0])
+
+
+def _from_bearings(function: np.ufunc, source: Source) -> Floats:
+    return np.asarray(function(grid_angle(source.grid, source.x_decreases)))
+
+
+def _static_layers(sources: list[Source], grid: Grid, checked: bool) -> dict[str, Layer]:
+    """Each static field from the first file that has it on this grid, and the grid's angle from its bearings if none."""
+    on_grid = [source for source in sources if source.grid is grid]
+    layers: dict[str, Layer] = {
+        SINE: Constant(partial(_from_bearings, np.sin, on_grid[0])),
+        COSINE: Constant(partial(_from_bearings, np.cos, on_grid[0])),
+    }
+    holders = {name: source for source in reversed(on_grid) if source.times is None for name in source.layers}
+    layers |= {name: Constant(partial(_read_static, source, name, checked)) for name, source in holders.items()}
+    if unused := [source.path for source in sources if source.times is None and source.layers.keys() - layers]:
+        log.warning("The terrain or land mask of %s is on another grid, and is not used.", unused[0])
+    return layers
+
+
+def _held_throughout(names: list[str], held: set[str], samples: Samples) -> list[str]:
+    throughout = [name for name in names if samples.complete(ingredients(name, held)).all()]
+    if throughout and throughout != names:
+        log.warning("Left out %s, which only some files hold.", ", ".join(n for n in names if n not in throughout))
+    return throughout or names
+
+
+def _sample_coords(samples: Samples) -> dict[str, Any]:
+    times = samples.times
+    coords: dict[str, Any] = {
+        name: ("sample", to_dates(seconds, times.calendar), {"standard_name": name})
+        for name, seconds in (("time", times.valid), ("forecast_reference_time", times.start))
+        if seconds is not None
+    }
+    if len(samples.members) > 1 or any(source.has_member_axis for source in samples.sources):
+        coords["member"] = ("member", np.array(samples.members), {"standard_name": "realization"})
+    return coords
+
+
+def _served_layers(names: list[str], layers: dict[str, Layer]) -> dict[str, Layer]:
+    served: dict[str, Layer] = {}
+    cooking: dict[Recipe, Cooking] = {}
+    for name in names:
+        if recipe := recipe_for(name, layers):
+            cooking.setdefault(recipe, Cooking(recipe, [layers[need] for need in recipe.needs], names))
+        served[name] = Derived(name, cooking[recipe]) if recipe else layers[name]
+    return served
