@@ -14,6 +14,7 @@ from ..metrics.ensemble import sort_members
 Source = Callable[[Indices], xr.Dataset]  # the loaded fields at those sample positions
 Scores = dict[str, Any]
 MODEL, TRUTH, BILINEAR, CLIMATOLOGY = "model", "truth", "bilinear", "climatology"
+BASELINES = (BILINEAR, "regression", CLIMATOLOGY)
 
 
 @dataclass(eq=False)
@@ -49,12 +50,15 @@ class Slab:
 
     def __init__(self, positions: Indices, forecasts: dict[str, Floats], truth: Floats) -> None:
         self.positions = positions
+        self.components: list[Slab] = []  # of a speed: u and v
+        self.coarse: Floats | None = None  # the input, on its own grid
         self.valid: Array = np.isfinite(truth)
-        self.missing = {TRUTH: truth.size - int(np.count_nonzero(self.valid))}
-        found = {name: np.asarray(np.isfinite(members).all(axis=0)) for name, members in forecasts.items()}
-        for present in found.values():
+        self.missing_truth = truth.size - int(np.count_nonzero(self.valid))
+        self.missing: dict[str, int] = {}
+        for name, members in forecasts.items():
+            present = np.isfinite(members).all(axis=0)
+            self.missing[name] = truth.size - int(np.count_nonzero(present))
             self.valid &= present
-        self.missing |= {name: truth.size - int(np.count_nonzero(present)) for name, present in found.items()}
         self.complete = bool(self.valid.all())
         self.truth = self.masked(truth)
         self.forecasts = {name: Ensemble(self.masked(members)) for name, members in forecasts.items()}

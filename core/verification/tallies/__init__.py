@@ -1,0 +1,1 @@
+"""One tally for each family of scores. Each sees one variable of every source."""
