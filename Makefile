@@ -25,7 +25,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	@mkdir -p $(LINKS)/kmcast && cd $(LINKS)/kmcast && ln -sf ../../../kmcast.py __init__.py \
 		&& ln -sf $(addprefix ../../../,conf core data model modes) .
-	cd $(LINKS) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(LINKS) && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 	cd $(LINKS) && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p kmcast
 
 $(BIN)/pip:

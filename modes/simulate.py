@@ -24,6 +24,6 @@ def run(config: Config) -> None:
         return
     try:
         write_region(config.simulate, folder)
-    except OSError as error:
+    except (OSError, RuntimeError) as error:  # netCDF4 reports a full disk as the second
         raise KMCastError(f"Cannot write to {folder}: {error}. Choose another output_dir.") from error
     log.info("Wrote the simulated region to %s and %s", coarse, fine)
