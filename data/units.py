@@ -4,6 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import numpy as np
+
+from ..core.arrays import Floats
+
 GRAVITY = 9.80665
 
 
@@ -61,3 +65,9 @@ def conversion(units: str, target: str) -> Linear | None:
     factor = re.match(r"\s*(0\.0*1)\s*(?=\D)", units)
     linear = _CONVERSIONS[target].get(_simplify(units[factor.end() :] if factor else units))
     return Linear(float(factor[1])).then(linear) if factor and linear else linear
+
+
+def wind_components(speed: Floats, direction: Floats) -> tuple[Floats, Floats]:
+    """East and north wind from the direction it blows from, in degrees. A calm needs no direction."""
+    angle = np.radians(direction)
+    return np.where(speed == 0, 0, -speed * np.sin(angle)), np.where(speed == 0, 0, -speed * np.cos(angle))

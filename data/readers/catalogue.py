@@ -11,7 +11,8 @@ from ...core.arrays import Indices
 from ...core.errors import KMCastError
 from ...core.grid import Grid, wrap_longitude
 from ...core.variables import STATIC, VARIABLES
-from .derived import RECIPES, SCALED_U, ingredients
+from .derived import RECIPES, ingredients
+from .naming import SCALED_U
 from .source import Contents, Source
 
 log = logging.getLogger(__name__)

@@ -15,9 +15,10 @@ from ...core.grid import Grid
 from ...core.variables import STATIC, VARIABLES
 from ..paths import Paths, as_listed
 from .catalogue import SERVED, Catalogue
-from .derived import COSINE, SCALED_U, SINE, Cooking, Derived, Recipe, grid_angle, ingredients, recipe_for
+from .derived import Cooking, Derived, Recipe, grid_angle, ingredients, recipe_for
 from .formats import scan_files
 from .lazy import Constant, Joined, lazy_array, read_layer
+from .naming import COSINE, SCALED_U, SINE
 from .netcdf.handles import close_files
 from .samples import Samples, to_dates
 from .source import Layer, Selection, Source
@@ -111,7 +112,7 @@ def _from_bearings(function: np.ufunc, source: Source) -> Floats:
 
 
 def _static_layers(sources: list[Source], grid: Grid, checked: bool) -> dict[str, Layer]:
-    """Each static field from the first file that has it on this grid, and the grid's angle from its bearings if none."""
+    """Each static field from the first file that has it on this grid. The grid's angle defaults to its bearings."""
     on_grid = [source for source in sources if source.grid is grid]
     layers: dict[str, Layer] = {
         SINE: Constant(partial(_from_bearings, np.sin, on_grid[0])),

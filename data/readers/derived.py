@@ -6,24 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.grid import Grid, wrap_longitude
-from ...core.variables import VARIABLES
+from ...core.grid import Grid
+from ..units import wind_components
+from .naming import COSINE, SINE, WIND_LEVELS
 from .source import Layer, Selection
-
-WIND_LEVELS = [name[1:] for name in VARIABLES if name.startswith("u")]
-SINE, COSINE = "sin_alpha", "cos_alpha"  # of the angle from east to the grid's x axis, anticlockwise
-SCALED_U = "u10_scaled"
-
-# The units of every layer that a reader may report. `x` and `y` are wind along the grid's axes.
-LAYER_UNITS = {
-    **{name: variable.units for name, variable in VARIABLES.items()},
-    **{f"{part}{level}": "m s-1" for part in ("x", "y", "speed") for level in WIND_LEVELS},
-    **{f"direction{level}": "degree" for level in WIND_LEVELS},
-    "d2m": "K",
-    "q2m": "kg kg-1",
-    "mixing2m": "kg kg-1",
-    **dict.fromkeys((SINE, COSINE, SCALED_U), "1"),
-}
 
 
 def _saturation_pressure(kelvin: Floats) -> Floats:
@@ -46,12 +32,6 @@ def _humidity_from_specific(specific: Floats, temperature: Floats, pressure: Flo
 
 def _rotate(x: Floats, y: Floats, sine: Floats, cosine: Floats) -> tuple[Floats, Floats]:
     return x * cosine - y * sine, y * cosine + x * sine
-
-
-def wind_components(speed: Floats, direction: Floats) -> tuple[Floats, Floats]:
-    """East and north wind from the direction it blows from, in degrees. A calm needs no direction."""
-    angle = np.radians(direction)
-    return np.where(speed == 0, 0, -speed * np.sin(angle)), np.where(speed == 0, 0, -speed * np.cos(angle))
 
 
 @dataclass(frozen=True)
@@ -83,13 +63,21 @@ def ingredients(name: str, held: Collection[str]) -> set[str]:
 
 
 def grid_angle(grid: Grid, x_decreases: bool) -> Floats:
-    """Radians from east to the grid's x axis, from the bearing between neighbouring columns."""
-    if grid.rectilinear or grid.shape[1] < 2:
+    """Radians from east to the grid's x axis, from the bearing along each row."""
+    width = grid.shape[1]
+    if grid.rectilinear or width < 2:
         return np.zeros(grid.shape)
-    order = 2 if grid.shape[1] > 2 else 1
-    lon = np.unwrap(wrap_longitude(grid.lon), period=360, axis=1)
-    north, east = (np.gradient(degrees, axis=1, edge_order=order) for degrees in (grid.lat, lon))  # type: ignore[arg-type]
-    return np.asarray(np.arctan2(north, east * np.cos(np.radians(grid.lat))) + np.pi * x_decreases)
+    # The slope of a parabola through nine points: between neighbours alone, float32 coordinates are too noisy.
+    count, columns = min(9, width), np.arange(width)
+    neighbours = np.clip(columns - count // 2, 0, width - count)[:, None] + np.arange(count)
+    weights = np.linalg.pinv((neighbours - columns[:, None])[..., None] ** np.arange(min(3, count)))[:, 1]
+    lat, lon = np.radians(grid.lat), np.radians(grid.lon)
+    east, north = np.zeros(grid.shape), np.zeros(grid.shape)
+    for at, weight in zip(neighbours.T, weights.T, strict=True):  # on the plane that touches the globe at each point
+        turn = lon[:, at] - lon
+        east += weight * np.cos(lat[:, at]) * np.sin(turn)
+        north += weight * (np.sin(lat[:, at]) * np.cos(lat) - np.cos(lat[:, at]) * np.sin(lat) * np.cos(turn))
+    return np.arctan2(north, east) + np.pi * x_decreases
 
 
 class Cooking:

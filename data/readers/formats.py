@@ -8,6 +8,7 @@ from pathlib import Path
 from ...core.config.reading import ReadOptions
 from ...core.errors import KMCastError
 from ..paths import Paths, as_listed, expand_paths, is_zarr
+from .grib import scan_grib
 from .netcdf import scan_netcdf
 from .source import Contents
 
@@ -41,8 +42,6 @@ def scan_files(paths: Paths, options: ReadOptions) -> Iterator[tuple[Path, Conte
         if is_zarr(path) or (head := _first_bytes(path)).startswith(_NETCDF):
             yield path, scan_netcdf(path, options)
         elif _GRIB.search(head):
-            from .grib import scan_grib  # ecCodes is optional, and slow to import
-
             yield path, scan_grib(path, options)
         elif path in named or _DATA_NAME.search(path.name):
             raise _not_data(path, head)

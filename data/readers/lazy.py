@@ -12,6 +12,7 @@ from xarray.core import indexing
 from ...core.arrays import Floats, Indices
 from ...core.errors import KMCastError
 from ...core.variables import VARIABLES
+from .naming import wind_layer
 from .source import Layer, Selection, Source
 
 
@@ -19,8 +20,8 @@ def read_layer(source: Source, name: str, selection: Selection, checked: bool) -
     if source.columns is not None:
         selection = selection._replace(columns=source.columns[selection.columns])
     values = source.layers[name].read(selection)
-    # Wind along the grid's axes has the range of east and north wind.
-    if checked and (known := VARIABLES.get(name) or VARIABLES.get(name.replace("x", "u").replace("y", "v"))):
+    name = wind_layer(name, grid_relative=False)  # the range is the same along any axes
+    if checked and (known := VARIABLES.get(name)):
         (low, high), least, most = known.valid_range, np.fmin.reduce(values, None), np.fmax.reduce(values, None)
         slack = 1e-3 * (high - low)  # for rounding in packed files
         if least < low - slack or most > high + slack:

@@ -8,11 +8,12 @@ import numpy as np
 
 from ....core.config.reading import ReadOptions
 from ....core.variables import STATIC
+from ..naming import wind_layer
 from ..source import Contents, Source
 from .coordinates import Placement, place
 from .handles import Entry, Header
-from .layers import units_map, wind_layer
 from .names import Claim, Evidence, claims, is_sea_level
+from .stated_units import units_map
 from .stored import Axes, Packing, Stored
 from .time_axes import TimeAxes, time_axes
 

@@ -126,7 +126,8 @@ def _guarded(path: Path) -> Iterator[None]:
     except (OSError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise KMCastError(
-            f"{path} cannot be read ({cause}): it is truncated, damaged or still being written. Copy or download it again."
+            f"{path} cannot be read ({cause}): it is truncated, damaged or still being written. "
+            "Copy or download it again."
         ) from None
 
 

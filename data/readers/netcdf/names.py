@@ -4,19 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
 from ...units import conversion
-from ..derived import LAYER_UNITS
+from ..naming import LAYER_UNITS, SCREEN_LEVEL, Level, layer_name
 from .handles import Entry, Header
 from .stored import values_of
-
-
-class Level(NamedTuple):
-    value: float
-    unit: str  # m above ground, or hPa
 
 
 class Evidence(IntEnum):
@@ -80,20 +74,10 @@ _NOT_THE_FIELD = re.compile(r"\b(max(imum)?|min(imum)?|gusts?|standard.deviation
 _OTHER_SURFACE = re.compile(r"tropopause|sigma|hybrid|model.level|layer|cloud|hub")
 _SEA_LEVEL = re.compile(r"sea.level|\bmsl|^(psl|slp|prmsl\w*)\b")
 _LEVELLESS = ("sp", "terrain", "landmask")
-_SCREEN_LEVEL = ("t", "d", "rh", "q")
 
 
 def _description(entry: Entry) -> str:
     return " ".join([entry.name, entry.text("standard_name"), entry.text("long_name")]).lower()
-
-
-def _layer_name(quantity: str, level: Level) -> str | None:
-    """Our name for a quantity at a level. Our numbers up to 100 are metres, and those above are hPa."""
-    if quantity in _SCREEN_LEVEL and level.unit == "m":
-        name = f"{quantity}2m" if 1.5 <= level.value <= 2 else ""
-    else:
-        name = f"{quantity}{level.value:g}" if (level.unit == "m") == (level.value <= 100) else ""
-    return name if name in LAYER_UNITS else None
 
 
 def _levels_along(coordinate: Entry) -> list[Level] | None:
@@ -154,7 +138,7 @@ def claims(header: Header, entry: Entry, level_dims: list[str], names: dict[str,
     if mapped := [ours for ours, theirs in names.items() if theirs == entry.name and ours in LAYER_UNITS]:
         for ours in mapped:
             quantity = re.sub(r"\d.*", "", ours)
-            places = [fixed for level, fixed in along if _layer_name(quantity, level) == ours] if along else [{}]
+            places = [fixed for level, fixed in along if layer_name(quantity, level) == ours] if along else [{}]
             yield from (Claim(ours, Evidence.MAPPED, fixed) for fixed in places)
         return
 
@@ -171,11 +155,12 @@ def claims(header: Header, entry: Entry, level_dims: list[str], names: dict[str,
     if along or named or scalars:
         only = [named] if named else scalars if len(scalars) == 1 else []
         for level, fixed in along or [(level, {}) for level in only]:
-            if layer := _layer_name(quantity, level):
+            if layer := layer_name(quantity, level):
                 yield Claim(layer, evidence, fixed)
     elif entry.text("GRIB_typeOfLevel") in ("", "surface") and not _OTHER_SURFACE.search(_description(entry)):
         if entry.text("standard_name") == "geopotential":
             yield Claim("terrain", Evidence.ASSUMED, {})
         elif entry.text("standard_name") in _STANDARD_NAMES and not level_dims and not re.search(r"\d\d", entry.name):
-            if layer := _layer_name(quantity, Level(2 if quantity in _SCREEN_LEVEL else 10, "m")):
+            near_surface = Level(2 if quantity in SCREEN_LEVEL else 10, "m")
+            if layer := layer_name(quantity, near_surface):
                 yield Claim(layer, Evidence.ASSUMED, {})

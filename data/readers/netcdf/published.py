@@ -7,7 +7,7 @@ from ....core.errors import KMCastError
 from ....core.grid import Grid
 from ....core.published import GFS_V_RANGE, WRF_V_RANGE
 from ...units import Linear
-from ..derived import SCALED_U
+from ..naming import SCALED_U
 from ..source import Contents, Source, Times
 from .coordinates import find_coordinate
 from .handles import Entry, Header
@@ -63,7 +63,8 @@ def scan_published(header: Header, options: ReadOptions) -> Contents:
     contents = Contents([], [entry.name], attrs)
     if u_range is None:
         contents.withheld["u10"] = (
-            f"the range that scales its u was not published, so it gives v10 alone. Use v10, or give {option}=[LOW,HIGH]."
+            f"the range that scales its u was not published, so it gives v10 alone. "
+            f"Use v10, or give {option}=[LOW,HIGH]."
         )
     elif len(u_range) == 2 and u_range[0] < u_range[1]:
         channels["u10"] = 0, _unscaling(*u_range)

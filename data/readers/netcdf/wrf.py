@@ -9,11 +9,11 @@ from ....core.config.reading import ReadOptions
 from ....core.errors import KMCastError
 from ....core.variables import STATIC
 from ...units import Linear
-from ..derived import COSINE, LAYER_UNITS, SINE
+from ..naming import COSINE, LAYER_UNITS, SINE, wind_layer
 from ..source import Contents, Source, Times
 from .coordinates import checked_grid, plane_of
 from .handles import Entry, Header
-from .layers import units_map, wind_layer
+from .stated_units import units_map
 from .stored import Axes, Stored, values_of
 from .time_axes import time_axes
 

@@ -1,17 +1,10 @@
-"""What CF files and wrfout share in turning a variable into a layer: its units, and the axes of its wind."""
+"""A variable's units, as the file or the user states them."""
 
 from ....core.config.reading import ReadOptions
 from ...units import Linear, conversion
-from ..derived import LAYER_UNITS, WIND_LEVELS
+from ..naming import LAYER_UNITS, wind_layer
 from ..source import Contents
 from .handles import Entry
-
-
-def wind_layer(name: str, grid_relative: bool) -> str:
-    """`u10` or `x10`, and so on, by the axes that the wind is along. Other names pass unchanged."""
-    if name[1:] not in WIND_LEVELS or name[0] not in "uvxy":
-        return name
-    return ("xy" if grid_relative else "uv")[name[0] in "vy"] + name[1:]
 
 
 def units_map(entry: Entry, name: str, options: ReadOptions, contents: Contents) -> Linear | None:

@@ -1,0 +1,42 @@
+"""The names of layers: our variables, and the ingredients that files may hold in their place."""
+
+from typing import NamedTuple
+
+from ...core.variables import VARIABLES
+
+SCREEN_LEVEL = ("t", "d", "rh", "q")  # measured at 2 m
+WIND_LEVELS = [name[1:] for name in VARIABLES if name.startswith("u")]
+SINE, COSINE = "sin_alpha", "cos_alpha"  # of the angle from east to the grid's x axis, anticlockwise
+SCALED_U = "u10_scaled"
+
+# The units of every layer that a reader may report. `x` and `y` are wind along the grid's axes.
+LAYER_UNITS = {
+    **{name: variable.units for name, variable in VARIABLES.items()},
+    **{f"{part}{level}": "m s-1" for part in ("x", "y", "speed") for level in WIND_LEVELS},
+    **{f"direction{level}": "degree" for level in WIND_LEVELS},
+    "d2m": "K",
+    "q2m": "kg kg-1",
+    "mixing2m": "kg kg-1",
+    **dict.fromkeys((SINE, COSINE, SCALED_U), "1"),
+}
+
+
+class Level(NamedTuple):
+    value: float
+    unit: str  # m above ground, or hPa
+
+
+def layer_name(quantity: str, level: Level) -> str | None:
+    """Our name for a quantity at a level. Our numbers up to 100 are metres, and those above are hPa."""
+    if quantity in SCREEN_LEVEL and level.unit == "m":
+        name = f"{quantity}2m" if 1.5 <= level.value <= 2 else ""
+    else:
+        name = f"{quantity}{level.value:g}" if (level.unit == "m") == (level.value <= 100) else ""
+    return name if name in LAYER_UNITS else None
+
+
+def wind_layer(name: str, grid_relative: bool) -> str:
+    """`u10` or `x10`, and so on, by the axes that the wind is along. Other names pass unchanged."""
+    if name[1:] not in WIND_LEVELS or name[0] not in "uvxy":
+        return name
+    return ("xy" if grid_relative else "uv")[name[0] in "vy"] + name[1:]

@@ -1,0 +1,140 @@
+"""Where stations are: from their own table, a second table, or the config."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Array, Floats
+from ...core.config.reading import StationOptions
+from ...core.errors import KMCastError
+from ...core.grid import wrap_longitude
+from ..paths import Paths, expand_paths
+from .headings import compact, fold
+from .numbers import measurements, plain_numbers
+from .table import Table, parse_table, read_text
+
+log = logging.getLogger(__name__)
+
+PLACE = ["lat", "lon", "elevation"]
+SAME_PLACE_DEGREES = 0.05
+Place = tuple[float, float, float]
+
+
+def coordinates(table: Table, options: StationOptions) -> dict[str, Floats]:
+    if ("lat" in table) != ("lon" in table):
+        raise table.lacks(*(("the longitude", "lon") if "lat" in table else ("the latitude", "lat")))
+    values = {role: measurements(table, role, options) for role in PLACE}
+    for role, side in (("lat", "s"), ("lon", "w")):  # a heading such as "Longitude (°W)"
+        if role in table and fold(table[role].heading.note).strip("°deg ") in (side, "south", "west"):
+            values[role] = -np.abs(values[role])
+    return values | {"lon": wrap_longitude(values["lon"])}
+
+
+def station_names(table: Table) -> Array | None:
+    if "usaf" in table and "wban" in table:  # neither is unique alone; spreadsheets drop their leading zeros
+        pairs = zip(table["usaf"].cells, table["wban"].cells, strict=True)
+        return np.array([f"{usaf:0>6}-{wban:0>5}" for usaf, wban in pairs], object)
+    if not (columns := [table[role] for role in ("station", "name", "icao") if role in table]):
+        return None
+    if "" in columns[0].distinct:
+        raise columns[0].refusal_of("", "leaves the row without a station. Fill it in.")
+    # "Riohacha" and "RIOHACHA" are one station, as are 54511 and 54511.0.
+    spellings: dict[str, str] = {}
+    names = [cell.removesuffix(".0") if cell[:-2].isdigit() else " ".join(cell.split()) for cell in columns[0].distinct]
+    return np.array([spellings.setdefault(fold(name), name) for name in names], object)[columns[0].codes]
+
+
+def _position_table(path: Path, options: StationOptions) -> Table:
+    table = parse_table(path, read_text(path, options), options)
+    if "lat" not in table:
+        raise table.lacks("the latitude", "lat")
+    return table
+
+
+def open_sites(path: Paths, *, options: StationOptions | None = None) -> pd.DataFrame:
+    """A table of named positions, as `station`, `lat`, `lon` and its other columns, numeric where they can be."""
+    options, parts = options or StationOptions(), []
+    for file in expand_paths(path):
+        table = _position_table(file, options)
+        position, names = coordinates(table, options), station_names(table)
+        for role in ("lat", "lon"):
+            if np.isnan(position[role]).any():
+                raise table[role].refusal(int(np.isnan(position[role]).argmax()), "gives no position. Fill it in.")
+        if names is None:
+            names = np.array([f"{file.stem} {number + 1}" for number in range(len(table.rows))])
+        sites = {"station": names, "lat": position["lat"], "lon": position["lon"]}
+        naming = next((role for role in ("station", "name", "icao") if role in table), "lat")
+        for index, title in enumerate(table.titles):
+            if title and title not in (*sites, *(table[role].title for role in (naming, "lat", "lon"))):
+                sites[title] = table.column(index).cells
+                with suppress(KMCastError):  # text stays text
+                    sites[title] = plain_numbers(table.column(index), table, options)
+        parts.append(pd.DataFrame(sites))
+    frame = pd.concat(parts, ignore_index=True).drop_duplicates(ignore_index=True)
+    if len(repeated := frame["station"][frame["station"].duplicated()]):
+        raise KMCastError(f"{path}: the site '{repeated.iloc[0]}' is listed twice. Give each its own name.")
+    return frame
+
+
+def _key(name: object) -> str:
+    return compact(str(name)).lstrip("0") or str(name)
+
+
+def _listed_places(paths: Paths, options: StationOptions) -> Iterator[tuple[object, Place]]:
+    for path in expand_paths(paths):
+        table = _position_table(path, options)
+        if (names := station_names(table)) is None:
+            raise table.lacks("the station", "station")
+        places = np.column_stack(list(coordinates(table, options).values()))
+        known = ~np.isnan(places[:, :2]).any(axis=1) & places[:, :2].any(axis=1)  # NOAA writes 0, 0 for unknown
+        for labels in [names, *(table[role].cells for role in ("station", "name", "icao") if role in table)]:
+            yield from zip(labels[known], map(tuple, places[known]), strict=True)
+
+
+def _configured_places(positions: Mapping[str, Any]) -> Iterator[tuple[object, Place]]:
+    for name, entry in positions.items():
+        try:
+            place = float(entry["lat"]), float(entry["lon"]), float(entry.get("elevation", np.nan))
+            if abs(place[0]) > 90 or set(entry) - {*PLACE, "aliases"}:
+                raise ValueError(entry)
+        except (KeyError, TypeError, ValueError):
+            raise KMCastError(
+                f"stations.positions.{name} is {entry}. Give lat and lon in degrees, and optionally elevation and "
+                "aliases: {lat: 11.526, lon: -72.926, aliases: [SKRH]}."
+            ) from None
+        aliases = entry.get("aliases") or []
+        for label in [name, *([aliases] if isinstance(aliases, str | int) else aliases)]:
+            yield label, (place[0], float(wrap_longitude(np.array(place[1]))), place[2])
+
+
+def fill_positions(frame: pd.DataFrame, locations: Paths | None, options: StationOptions) -> None:
+    """Fill the gaps in `lat`, `lon` and `elevation`: from the station's other rows, the second table, the config."""
+    frame[PLACE] = frame[PLACE].fillna(frame.groupby("station")[PLACE].transform("first"))
+    for origin, labelled in (
+        (locations, _listed_places(locations, options) if locations else ()),
+        ("stations.positions", _configured_places(options.positions)),
+    ):
+        known: dict[str, list[Place]] = {}
+        for label, place in labelled:
+            known.setdefault(_key(label), []).append(place)
+        known.pop("", None)
+        found = {}
+        for station, name in frame.loc[frame["lat"].isna(), ["station", "name"]].drop_duplicates().itertuples(False):
+            # The Iowa Mesonet drops the K from the ICAO codes of the United States.
+            labels = [station, name, *([f"K{station}"] if len(station) == 3 else [])]
+            if places := next((known[_key(label)] for label in labels if _key(label) in known), None):
+                if np.ptp(np.array(places)[:, :2], axis=0).max() > SAME_PLACE_DEGREES:
+                    raise KMCastError(f"{origin} gives {station} more than one position. Keep the right one.")
+                found[station] = places[0]
+        if found:
+            rows = frame["station"].isin(found) & frame["lat"].isna()
+            by_row = pd.DataFrame(found, PLACE).T.loc[frame.loc[rows, "station"]].set_axis(frame.index[rows])
+            frame[PLACE] = frame[PLACE].fillna(by_row)
+    if len(unplaced := frame.loc[frame["lat"].isna() | frame["lon"].isna(), "station"].unique()):
+        listing = ", ".join(unplaced[:10])
+        log.warning("%d stations have no position (%s). List them in stations.locations.", len(unplaced), listing)
