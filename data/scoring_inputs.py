@@ -49,7 +49,7 @@ def as_fields(given: Given, role: str, options: ReadOptions | None = None) -> xr
 
 
 def on_grid(fields: xr.Dataset, grid: Grid, name: str) -> xr.Dataset:
-    """`fields` at exactly the points of `grid`, which it may hold in another order or among more. Never interpolates."""
+    """`fields` at exactly the points of `grid`, which it may hold in another order or among more."""
     own = Grid.of(fields)
     if not own.matches(grid) and min(own.shape) > 1:
         rows, columns = (np.rint(positions).astype(int) for positions in own.locate(*grid.points))

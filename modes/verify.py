@@ -27,6 +27,7 @@ from ..core.verification.verifier import Verification
 from ..data.pairing import pair_samples
 from ..data.paths import Paths
 from ..data.scoring_inputs import Given, as_fields, climatology_source, describe, on_grid, source_of
+from ..data.stations import open_stations
 
 if TYPE_CHECKING:
     from ..core.config.schema import Config
@@ -111,9 +112,7 @@ def verify(
         raise KMCastError("No forecast time is in both the truth and the coarse input. Give files of one period.")
     variables = sampled_variables(opened[MODEL], options.variables)
     sources = {role: source_of(opened[role], partners[role][kept], variables) for role in given}
-    if stations is not None and not isinstance(stations, pd.DataFrame):
-        from ..data.stations import open_stations
-
+    if not (stations is None or isinstance(stations, pd.DataFrame)):
         stations = open_stations(stations, options=station_options)
     return score(
         {MODEL: sources[MODEL]},

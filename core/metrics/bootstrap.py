@@ -5,15 +5,15 @@ import math
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 
 FEWEST_BLOCKS = 4
 RESAMPLES = 1000
 
 
 def default_block_length(times: int, times_a_day: float) -> int:
-    """The cube root of the record's length, or two days if that is longer and the record holds four such blocks."""
-    return max(math.ceil(times ** (1 / 3)), min(round(2 * times_a_day), times // FEWEST_BLOCKS))
+    """The longer of two days and the square root of the record; less, down to two times, to get four blocks."""
+    return max(2, min(max(math.isqrt(times), round(2 * times_a_day)), times // FEWEST_BLOCKS))
 
 
 class BlockBootstrap:
@@ -23,7 +23,7 @@ class BlockBootstrap:
         self.block_length = min(block_length, times)
         self.starts = np.random.default_rng(0).integers(times, size=(RESAMPLES, times // self.block_length))
 
-    def totals(self, sums: Floats) -> Floats:
+    def totals(self, sums: Array) -> Floats:
         """The total of a series of sums, followed by its total in each resample."""
         block_sums = np.sum([np.roll(sums, -offset) for offset in range(self.block_length)], axis=0)
         return np.concatenate([[sums.sum()], block_sums[self.starts].sum(axis=1)])

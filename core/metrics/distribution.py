@@ -70,11 +70,11 @@ class Histogram:
     def rebinned(self, inner_edges: Floats) -> Floats:
         """Counts between other edges, with an open bin at each end."""
         below = np.interp(inner_edges, self.edges, np.r_[0, np.cumsum(self.counts)])
-        return np.diff(np.r_[0, below, self.total])
+        return np.diff(np.concatenate([[0], below, [self.total]]))
 
 
 def kl_divergence(forecast: Histogram, truth: Histogram) -> float:
-    """`sum f log(f / o)` in nats, over 100 equal bins across both. A bin that the truth never reaches gets half a count."""
+    """`sum f log(f / o)` in nats, over 100 equal bins across both. An empty bin of the truth gets half a count."""
     if not truth.total:
         return math.nan
     inner_edges = np.linspace(min(forecast.low, truth.low), max(forecast.high, truth.high), KL_BINS + 1)[1:-1]

@@ -29,7 +29,7 @@ def mean_power(fields: Array) -> Floats:
     height, width = fields.shape[-2:]
     anomalies = fields - fields.mean(axis=(-2, -1), keepdims=True)
     window = np.outer(np.hanning(height), np.hanning(width)).astype(anomalies.dtype)
-    return _summed_power(fft.rfft2(anomalies * window), 2) / (fields.size / window.size * np.square(window).sum())
+    return _summed_power(fft.rfft2(anomalies * window), 2) / (fields.size * float(np.square(window).mean()))
 
 
 def _ring_means(power: Floats, width: int, edges: Floats, spacing: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -99,7 +99,7 @@ def chart_panels(count: int, columns: int = 3, height: float = 2.3) -> tuple[Can
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         # Fixed places spare Matplotlib from measuring every tick label.
         panel.xaxis.set_label_coords(0.5, -0.3 / height)
         panel.yaxis.set_label_coords(-0.55 / (step - 0.9), 0.5)

@@ -151,16 +151,11 @@ class Curves:
             return None
         for axes, kind in zip(self._panels(len(kinds), 2 if len(kinds) == 4 else 3, 1.7), kinds, strict=True):
             labels, named = list(self.own[MODEL]["by"][kind]), kind in ("surface", "elevation")
-            x = list(range(len(labels))) if named else [float(label) for label in labels]
-            for source, found in self.own.items():
-                self._line(
-                    axes,
-                    source,
-                    x,
-                    (group["crps"] for group in found["by"][kind].values()),
-                    "o",
-                    "none" if named else "-",
-                )
+            x = np.arange(len(labels)) if named else np.array(labels, float)
+            for at, (source, found) in enumerate(self.own.items()):
+                aside = named * 0.4 * ((at + 0.5) / len(self.own) - 0.5)  # or equal scores would hide each other
+                crps = (group["crps"] for group in found["by"][kind].values())
+                self._line(axes, source, x + aside, crps, "o", "none" if named else "-")
             if named:
                 axes.set_xticks(x, [label.removesuffix(" m").replace(" ", "\n") for label in labels])
                 axes.set_xlim(-0.5, len(x) - 0.5)

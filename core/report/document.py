@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -39,10 +39,10 @@ class Figure:
 Block = Table | Figure | str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Section:
     title: str
-    blocks: list[Block | None] = field(default_factory=list)  # None and empty tables are left out
+    blocks: Sequence[Block | None] = ()  # None and empty tables are left out
 
 
 def format_cell(cell: Cell) -> str:
@@ -50,7 +50,7 @@ def format_cell(cell: Cell) -> str:
         return cell if isinstance(cell, str) else f"{cell:,}"
     if cell is None or cell != cell:
         return "–"
-    return f"{cell:.3f}" if abs(cell) < 10 else f"{cell:,.1f}"
+    return f"{cell:z,.{4 if 0 < abs(cell) < 0.01 else 3 if abs(cell) < 10 else 1}f}"
 
 
 def write_report(

@@ -27,7 +27,7 @@ class Scale:
     def fitting(
         cls, fields: Sequence[Array], colours: str, label: str, *, centre: float | None = None, low: float | None = None
     ) -> "Scale":
-        """A scale for all but the most extreme 0.2% of the values: symmetric about `centre`, or from `low`, if given."""
+        """A scale for 99.8% of the values: symmetric about `centre`, or from `low`, if given."""
         values = np.concatenate([field[np.isfinite(field)] for field in fields])
         least, most = map(float, np.quantile(values, [0.001, 0.999])) if values.size else (0.0, 1.0)
         if centre is not None:
@@ -84,7 +84,10 @@ class Mapper:
             if column == columns - 1 or at == len(panels) - 1 or panel.scale is not panels[at + 1].scale:
                 bar = canvas.panel(bar_start + 0.1, top + height + 0.3, left + width - bar_start - 0.2, 0.1)
                 canvas.figure.colorbar(
-                    axes.collections[0], bar, orientation="horizontal", ticks=MaxNLocator(4 if bar_start == left else 8)
+                    axes.collections[0],
+                    bar,
+                    orientation="horizontal",
+                    ticks=MaxNLocator(4 if bar_start == left else 10, steps=[1, 2, 5, 10]),
                 )
                 bar.set_xlabel(printable(panel.scale.label))
                 bar.xaxis.set_label_coords(0.5, -2.4)
@@ -102,9 +105,11 @@ class Mapper:
         if self.landmask is not None and np.nanmin(self.landmask) < 0.5 < np.nanmax(self.landmask):
             axes.contour(*self._plane(self.grid), self.landmask, [0.5], colors="black", linewidths=0.6)
         axes.set(title=printable(panel.title), facecolor="#c8c8c8", **self.limits)
-        for axis, letters in ((axes.xaxis, "EW"), (axes.yaxis, "NS")):
+        for axis, letters, pixels in ((axes.xaxis, "EW", axes.bbox.width), (axes.yaxis, "NS", axes.bbox.height)):
             if labelled and self.geographic:
-                axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+                axis.set_major_locator(
+                    MaxNLocator(max(int(pixels / axes.figure.dpi / 0.7), 2), steps=[1, 2, 5, 10], min_n_ticks=1)
+                )
                 axis.set_major_formatter(_degrees(*letters))
             else:
                 axis.set_visible(False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..arrays import Array
 from ..verification.loading import COARSE
 from ..verification.quantities import SPEEDS, WIND_UNITS, Quantity
 from ..verification.slab import MODEL, TRUTH
@@ -20,7 +21,7 @@ def _drawable(verification: Verification) -> Iterator[tuple[Mapper, Quantity]]:
         yield from ((mapper, quantity) for quantity in verification.quantities if quantity.leading)
 
 
-def _field_scale(quantity: Quantity, fields: list[np.ndarray]) -> Scale:
+def _field_scale(quantity: Quantity, fields: list[Array]) -> Scale:
     label = variable_label(quantity.name, quantity.units)
     if quantity.name in SPEEDS:
         return Scale.fitting(fields, "YlGnBu", label, low=0)
@@ -48,7 +49,7 @@ def example_maps(verification: Verification) -> Iterator[Figure]:
             Panel(title, field, scale, coarse_grid if title == "Coarse input" else None)
             for title, field in shown.items()
         ]
-        caption = "The sample whose field varies most. A forecast should have the truth's texture"
+        caption = "The sample with the most fine detail. A forecast should have the truth's texture"
         if len(members) > 1:
             spread, units = members.std(axis=0, ddof=1), unit_label(quantity.units)
             panels.append(Panel("Spread", spread, Scale.fitting([spread], "Purples", units, low=0)))

@@ -82,11 +82,14 @@ class ScoreTables:
         return Table(["Variable", "Skill of", "MAE", "RMSE", "Fair CRPS"], rows, caption, labels=2)
 
     def events(self, folded: str = "") -> Table:
+        events = (item for *_, found in self._entries() for item in found.get("events", {}).items())
+        happened = {name for name, event in events if event["observed_frequency"]}
+
         def of_source(found: Scores) -> Scores:
             return {
                 name: event | {f"FSS {width}": value for width, value in event["fss"].items()}
                 for name, event in found.get("events", {}).items()
-                if event["frequency"] or event["observed_frequency"]
+                if name in happened
             }
 
         widths = {
@@ -99,7 +102,7 @@ class ScoreTables:
         keys = ["observed_frequency", "frequency", "pod", "far", "csi", "ets", "brier", *widths]
         caption = (
             "FAR and the Brier score are best at 0, the others at 1. FSS forgives a shift within its window, whose "
-            "width is in cells. Events that were neither forecast nor seen are left out."
+            "width is in cells. Events that never happened are left out."
         )
         return self.grouped("Event", of_source, keys, caption, folded)
 
@@ -120,7 +123,9 @@ class ScoreTables:
             }
 
         caption = "In 10⁻⁴ s⁻¹. They test whether u and v fit together: a smooth forecast has too little of both."
-        return self.grouped("Quantity", of_source, ["std", "1%", "99%", "kl_divergence"], caption)
+        table = self.grouped("Quantity", of_source, ["std", "1%", "99%", "kl_divergence"], caption)
+        # The variable column would say "speed, m/s", which these are not.
+        return Table(table.columns[1:], [row[1:] for row in table.rows], caption, labels=2)
 
     def return_levels(self) -> Table | str | None:
         levels = next((found["return_levels"] for *_, found in self._entries() if "return_levels" in found), None)

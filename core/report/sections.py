@@ -13,7 +13,10 @@ from .score_tables import ScoreTables, data_card
 from .wording import score_label
 
 _CORE = ["mae", "rmse", "bias", "crps", "spread_skill"]
-_HEADLINE_CAPTION = "The best is bold. CRPS rates the whole ensemble, and compares with the MAE of a single forecast. Spread over error should be near 1."
+_HEADLINE_CAPTION = (
+    "The best is bold. CRPS rates the whole ensemble, and compares with the MAE of a single forecast. "
+    "Spread over error should be near 1."
+)
 
 
 def _curves(verification: Verification, scores: Scores, place: str) -> list[Curves]:
@@ -37,7 +40,8 @@ def _grid_sections(verification: Verification, scores: Scores) -> list[Section]:
         *(each.spectra(unit) for each in curves),
         tables.of(
             ["spectral_distance", "welch_distance", "spectral_slope", "correlation_length"],
-            f"Of one member. Distances from the truth's spectrum are best at 0; the slope and the length ({unit}) should be the truth's.",
+            "Of one member. Distances from the truth's spectrum are best at 0; the slope and the length "
+            f"({unit}) should be the truth's.",
         ),
         tables.kinematics(),
         tables.grouped(
@@ -60,13 +64,15 @@ def _grid_sections(verification: Verification, scores: Scores) -> list[Section]:
         tables.events(),
         tables.of(
             ["mean", "std", "p99_error", "kl_divergence", "tail_dependence", "variance_ratio"],
-            "The distribution of all members. Tail dependence is 0.05 by chance, and 1 if the extremes coincide with the truth's.",
+            "The distribution of all members. Tail dependence is 0.05 by chance, "
+            "and 1 if the extremes coincide with the truth's.",
         ),
         tables.grouped(
             "With",
             lambda found: found.get("joint_exceedance", {}),
             ["frequency", "tail_dependence"],
-            "How often both variables pass the truth's 95th percentiles at once, winds by magnitude. Compare with the truth.",
+            "How often both variables pass the truth's 95th percentiles at once, "
+            "winds by magnitude. Compare with the truth.",
             "Joint extremes",
         ),
         tables.return_levels(),

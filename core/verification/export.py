@@ -1,7 +1,8 @@
 """The scores as files: strict JSON, and flat tables."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -27,23 +28,28 @@ def _curve(columns: Scores) -> Iterator[Scores]:
     return (dict(zip(columns, point, strict=True)) for point in zip(*columns.values(), strict=True))
 
 
-# Each table's rows for one source and variable.
-_TABLES: dict[str, Callable[[Scores], Iterable[Scores]]] = {
-    "summary": lambda own: [_flat(own)],
-    "breakdown": lambda own: (
-        {"by": kind, **row} for kind, groups in own.get("by", {}).items() if kind != "station" for row in _labelled("group", groups)
-    ),
-    "stations": lambda own: _labelled("station", own.get("by", {}).get("station", {})),
-    "skill": lambda own: ({"against": other, **row} for other, skills in own.get("skill", {}).items() for row in _labelled("score", skills)),
-    "events": lambda own: _labelled("event", own.get("events", {})),
-    "intervals": lambda own: own.get("intervals", {}).values(),
-    "quantiles": lambda own: ({"level": float(level), "quantile": value} for level, value in own.get("quantiles", {}).items()),
-    "spectra": lambda own: _curve(own.get("spectrum", {})),
-    "ramps": lambda own: _labelled("lag_hours", own.get("lag_hours", {})),
-    "kinematics": lambda own: _labelled("quantity", {kind: own[kind] for kind in ("divergence", "vorticity") if kind in own}),
-    "joint_tails": lambda own: _labelled("with", own.get("joint_exceedance", {})),
-    "return_levels": lambda own: _labelled("period_years", own.get("return_levels", {}).get("levels", {})),
-}  # fmt: skip
+def _nested(outer: str, inner: str, groups: Scores) -> Iterator[Scores]:
+    return ({outer: label, **row} for label, group in groups.items() for row in _labelled(inner, group))
+
+
+def _tables(own: Scores) -> dict[str, Iterable[Scores]]:
+    """Each table's rows for one source and variable."""
+    by = dict(own.get("by", {}))
+    kinematics: Scores = {kind: own[kind] for kind in ("divergence", "vorticity") if kind in own}
+    return {
+        "summary": [_flat(own)],
+        "stations": _labelled("station", by.pop("station", {})),
+        "breakdown": _nested("by", "group", by),
+        "skill": _nested("against", "score", own.get("skill", {})),
+        "events": _labelled("event", own.get("events", {})),
+        "intervals": own.get("intervals", {}).values(),
+        "quantiles": ({"level": float(level), "quantile": value} for level, value in own.get("quantiles", {}).items()),
+        "spectra": _curve(own.get("spectrum", {})),
+        "ramps": _labelled("lag_hours", own.get("lag_hours", {})),
+        "kinematics": _labelled("quantity", kinematics),
+        "joint_tails": _labelled("with", own.get("joint_exceedance", {})),
+        "return_levels": _labelled("period_years", own.get("return_levels", {}).get("levels", {})),
+    }
 
 
 def write_scores(scores: Scores, folder: Path) -> None:
@@ -54,14 +60,13 @@ def write_scores(scores: Scores, folder: Path) -> None:
         "grid": {**scores.get("grid", {}), TRUTH: scores.get("reference", {})},
         "stations": scores.get("stations", {}),
     }
-    for table, rows_of in _TABLES.items():
-        rows = [
-            {"place": place, "source": source, "variable": variable, **row}
-            for place, sources in places.items()
-            for source, variables in sources.items()
-            for variable, own in variables.items()
-            for row in rows_of(own)
-        ]
+    tables: dict[str, list[Scores]] = defaultdict(list)
+    for place, sources in places.items():
+        for source, variables in sources.items():
+            for variable, own in variables.items():
+                for table, found in _tables(own).items():
+                    tables[table] += ({"place": place, "source": source, "variable": variable, **row} for row in found)
+    for table, rows in tables.items():
         path = folder / f"scores_{table}.csv"
         if rows:
             write_csv(pd.DataFrame(rows), path)

@@ -81,7 +81,8 @@ class Setting:
 
     @cached_property
     def grid_groups(self) -> Groups:
-        groups, landmask, terrain = {}, self.static("landmask"), self.static("terrain")
+        groups: Groups = {}
+        landmask, terrain = self.static("landmask"), self.static("terrain")
         if landmask is not None:
             groups["surface"] = {"land": np.flatnonzero(landmask >= 0.5), "sea": np.flatnonzero(landmask < 0.5)}
         if terrain is not None:
@@ -91,7 +92,7 @@ class Setting:
 
     def elevation_bands(self, heights: Array) -> dict[str, Indices]:
         edges = [-np.inf, *self.options.elevation_bands, np.inf]
-        bands = {}
+        bands: dict[str, Indices] = {}
         for low, high in zip(edges, edges[1:], strict=False):
             label = f"under {high:g}" if low == -np.inf else f"from {low:g}" if high == np.inf else f"{low:g}-{high:g}"
             bands[f"{label} m"] = np.flatnonzero((heights >= low) & (heights < high))

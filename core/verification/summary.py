@@ -95,9 +95,10 @@ def _data_card(verification: Verification, scores: Scores, card: DataCard) -> Sc
 
 def _definitions(verification: Verification, scores: Scores) -> dict[str, str]:
     setting = verification.setting
-    climatology = CLIMATOLOGY in scores.get("grid", scores.get("stations", {}))
+    climatology = CLIMATOLOGY in verification.loader.sources
     return {
-        "point scores": "Of the ensemble mean, over all samples and points. Bias is forecast minus truth.",
+        "point scores": "Of the ensemble mean, over all samples and points; for speed, of the mean of the members' "
+        "speeds. Bias is forecast minus truth.",
         "crps": "The fair CRPS, which does not favour large ensembles. For one member it is the MAE.",
         "spread_skill": "sqrt((N+1)/N × mean unbiased variance) / RMSE of the mean.",
         "mean_field_rmse": "The mean over samples of each field's RMSE, for the first member.",
@@ -113,8 +114,8 @@ def _definitions(verification: Verification, scores: Scores) -> dict[str, str]:
         "distances": f"Wavelengths, variograms and correlation lengths are in {setting.distance_unit}.",
         "kl_divergence": "Of the forecast from the truth, in nats, over 100 equal bins. Quantiles pool all members.",
         "coarse_rmse": "Area-weighted, between the first member's cell means and the coarse input.",
-        "series": f"Ramps, lag correlations and tails are of the first member at {len(series_points(setting)):,} points. "
-        "Tail dependence is the chance that the forecast is in its top 5% when the truth is in its own.",
+        "series": f"Ramps, lag correlations and tails are of the first member at {len(series_points(setting)):,} "
+        "points. Tail dependence is the chance that the forecast is in its top 5% when the truth is in its own.",
         "return_levels": "Of the first member's largest value anywhere on the grid.",
         "skill": f"1 - score / the other's score, with a 95% interval from {RESAMPLES:,} resamples of blocks of "
         f"{setting.bootstrap.block_length} valid times. Under four blocks give no interval.",

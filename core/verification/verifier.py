@@ -22,7 +22,7 @@ _MOST_SAMPLES_A_CHUNK = 512
 
 @dataclass
 class Example:
-    """The sample that the report draws: the one whose field varies most."""
+    """The sample that the report draws: the one with the most fine detail."""
 
     position: int
     variation: float
@@ -69,11 +69,11 @@ class Verification:
                 if not start:
                     self._prepare(loaded)
                 # An empty group or a constant field has no score: that is NaN here, and null in the results.
-                with np.errstate(divide="ignore", invalid="ignore"):
+                with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                     for suite in (self.on_grid, self.at_stations):
                         if suite:
                             suite.add(positions, loaded)
-                self._choose_example(positions, loaded)
+                    self._choose_example(positions, loaded)
                 progress.update(len(positions))
 
     def _prepare(self, first: dict[str, Fields]) -> None:
@@ -94,8 +94,7 @@ class Verification:
     def _choose_example(self, positions: Indices, loaded: dict[str, Fields]) -> None:
         fields = list(loaded.get(TRUTH, loaded[MODEL]).values())[-1][0]
         for at, field in enumerate(fields):
-            present = field[np.isfinite(field)]
-            variation = float(present.var()) * present.size if present.size else -1.0
+            variation = float(np.nansum(np.abs(np.diff(field, axis=0))))
             if variation > self.example.variation:
                 one = {name: {key: values[:, [at]] for key, values in each.items()} for name, each in loaded.items()}
                 self.example = Example(int(positions[at]), variation, one)
@@ -112,7 +111,7 @@ class Verification:
             if tally.masked:
                 self.warnings.append(
                     f"{tally.masked:,} of {tally.masked + tally.scored:,} values of {name} are missing in some source, "
-                    "and are masked in all."
+                    "and are masked in all. The edges of gaps within a field add to every source's spectrum."
                 )
 
     def scores(self) -> Scores:

@@ -8,7 +8,7 @@ from ...arrays import Array, Floats
 from ...metrics.ensemble import crps_pair, spread_over_error
 from ..quantities import Quantity
 from ..setting import Groups, Setting
-from ..slab import BASELINES, CLIMATOLOGY, MODEL, Ensemble, Scores, Slab
+from ..slab import BASELINES, CLIMATOLOGY, MODEL, TRUTH, Ensemble, Scores, Slab
 
 _TERMS = _COUNT, _ERROR, _ABSOLUTE, _SQUARED, _FAIR, _ORDINARY, _VARIANCE, _WITHIN, _MEMBER_SQUARED = range(9)
 
@@ -146,6 +146,7 @@ class ErrorTally:
             }
             for groups, table in ((self.setting.sample_groups, sums.by_sample), (self.point_groups, sums.by_point))
             for kind, labels in groups.items()
+            if any(map(len, labels.values()))
         }
 
     def _resampled(self, sums: _Sums) -> dict[str, Floats]:
@@ -165,5 +166,5 @@ class ErrorTally:
                 for score, totals in theirs.items()
             }
             for other, theirs in resampled.items()
-            if other != name and name not in BASELINES and (name == MODEL or other in BASELINES)
+            if other != name and name not in (*BASELINES, TRUTH) and (name == MODEL or other in BASELINES)
         }

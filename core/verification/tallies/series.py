@@ -63,6 +63,7 @@ class SeriesTally:
         if not before.size:
             return {}
         ramps = after - before
+        before, after = before - before.mean(), after - after.mean()
         scores = {
             "correlation": before @ after / np.sqrt((before @ before) * (after @ after)),
             "ramp_std": ramps.std(),
