@@ -1,5 +1,6 @@
 """Writing files so that a reader never meets a half-written one."""
 
+import glob
 import os
 import shutil
 from collections.abc import Iterator
@@ -19,6 +20,16 @@ def atomic(path: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         scratch.replace(path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
+
+
+def remove_partial(path: Path) -> None:
+    """Remove what killed processes left of `path`. No other process may be writing it."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        _remove(scratch)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)

@@ -56,14 +56,17 @@ class Bilinear:
         return _apply(self.matrix, fields, self.corners.shape[:-1])
 
 
-def covering_indices(source: Grid, target: Grid, source_name: str) -> tuple[Indices, Indices]:
-    """The rows and columns of `source` that interpolation to `target` needs, in contiguous order."""
-    rows, columns = source.locate(*target.points)
-    if not source.covers(rows, columns).all():
+def require_cover(source: Grid, fine: Grid, source_name: str) -> None:
+    if not source.covers(*source.locate(*fine.points)).all():
         raise KMCastError(
             f"{source_name} does not cover the fine grid: it spans {source.bounds}, and the fine grid "
-            f"{target.bounds}. Use coarse files of a larger area, or a smaller region."
+            f"{fine.bounds}. Use coarse files of a larger area, or a smaller region."
         )
+
+
+def covering_indices(source: Grid, target: Grid) -> tuple[Indices, Indices]:
+    """The rows and columns of `source` that interpolation to `target` needs, in contiguous order."""
+    rows, columns = source.locate(*target.points)
     height, width = source.shape
     if source.periodic:
         middle = columns[columns.shape[0] // 2, columns.shape[1] // 2]

@@ -82,14 +82,16 @@ def held_out_count(samples: int, requested: int | None) -> int:
     return min(max(samples // 6, 1), MOST_HELD_OUT) if requested is None else requested
 
 
-def split_samples(seconds: Indices, held_out: int | None) -> Split:
-    """The held-out end; before it a tenth of the rest for validation; the remainder for training."""
+def split_samples(seconds: Indices, held_out: int | None, validation: int | None = None, most: int = -1) -> Split:
+    """The held-out end; before it the validation split; and the first `most` of the rest, if that is positive."""
     rest, end = cut_end(seconds, held_out_count(len(seconds), held_out))
-    train, validation = cut_end(seconds[rest], min(max(len(rest) // 10, 1), MOST_VALIDATION) if len(rest) else 0)
-    if len(np.unique(seconds[rest[train]])) < 2:
+    if validation is None:
+        validation = min(max(len(rest) // 10, 1), MOST_VALIDATION) if len(np.unique(seconds[rest])) > 2 else 0
+    train, checked = cut_end(seconds[rest], min(validation, len(rest)))
+    train = rest[train[:most] if most > 0 else train]
+    if not len(train):
         raise KMCastError(
-            f"Too few samples to train on: {len(seconds)} pairs at {len(np.unique(seconds))} valid times, of which "
-            f"{len(end)} are held out. Training needs two valid times and validation one: give more data, or lower "
-            "datasets.val_samples."
+            f"Nothing is left to train on: of {len(seconds)} pairs at {len(np.unique(seconds))} valid times, "
+            f"{len(end)} are held out and {len(checked)} are for validation. Give more data, or lower datasets.val_samples."
         )
-    return Split(rest[train], rest[validation], end)
+    return Split(train, rest[checked], end)

@@ -1,0 +1,85 @@
+"""Settings of the network and its training: `model.*`, `train.*`, `distill.*` and `speed.*`.
+
+Fields without a default are the paper's, and stand in conf/kmcast.yaml.
+"""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class UNetOptions:
+    inner_channel: int
+    channel_multiplier: list[int]
+    res_blocks: int
+    dropout: float
+    norm_groups: int
+
+
+@dataclass
+class Schedule:
+    schedule: str
+    n_timestep: int
+    linear_start: float
+    linear_end: float
+
+
+@dataclass
+class ScheduleChanges:
+    """For sampling. What is unset stays as the model has it."""
+
+    schedule: str | None = None
+    n_timestep: int | None = None
+    linear_start: float | None = None
+    linear_end: float | None = None
+
+
+@dataclass
+class Schedules:
+    train: Schedule
+    eval: ScheduleChanges = field(default_factory=ScheduleChanges)
+
+
+@dataclass
+class ModelOptions:
+    recipe: str  # paper, published or fast
+    unet: UNetOptions
+    beta_schedule: Schedules
+    regression: bool = False  # generate the errors of a pointwise regression, not of bilinear interpolation
+    geography: bool = False  # add terrain, land mask, and time of day and year to the inputs
+
+
+@dataclass
+class OptimizerOptions:
+    lr: float
+    decay: bool = False  # warm up, then fall to zero at the end of the budget
+    clip_norm: float | None = None
+
+
+@dataclass
+class TrainOptions:
+    n_iter: int | None
+    optimizer: OptimizerOptions
+    max_minutes: float | None = None  # of the whole command, summed over resumed runs
+    val_freq: int | None = None  # steps; unset, each tenth of the budget
+    save_checkpoint_freq: int | None = None  # steps; unset, about once a minute
+    print_freq: int = 50  # steps between points of the loss curve
+    accumulate: int = 1  # parts that a batch is split into, to fit the memory
+    average: float = 0.02  # the share of the steps so far that the weight average spans; 0: no average
+    mirror: bool = False  # also train on mirror images
+    calibrate: bool = False  # fit the ensemble's spread on the validation split
+
+
+@dataclass
+class DistillOptions:
+    width: int | None = None  # of the one-step network; unset, the teacher's, and 32 at most for the fast recipe
+
+
+@dataclass
+class SpeedOptions:
+    device: str = "auto"  # gpu where Paddle has one, else cpu
+    precision: str = "auto"  # on a GPU: float32, bfloat16, float16; auto trains in bfloat16 if a first check passes
+    channels_last: bool = False
+    fused_attention: bool = False
+    compile: bool = False  # paddle.jit.to_static, which uses CINN on CUDA
+    cpu_kernels: bool = True  # false: Paddle's own CPU operators
+    engine: str = "auto"  # for sampling: onnx on a CPU, paddle on a GPU

@@ -1,0 +1,178 @@
+"""Coarse input and fine truth, cropped and matched sample for sample, and read on demand."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..core.arrays import Floats, Indices
+from ..core.config.limits import MOST_GRID_POINTS
+from ..core.config.reading import ReadOptions
+from ..core.errors import KMCastError
+from ..core.grid import Box, Grid, wrap_longitude
+from ..core.regrid import Bilinear, CellMeans, covering_indices, require_cover
+from ..core.variables import STATIC
+from .pairing import pair_samples
+from .readers import MissingFiles, open_fields
+
+log = logging.getLogger(__name__)
+
+_NO_DATA_ADVICE = (
+    "Fetch the published data with `python kmcast.py mode=download`, try the simulated region with `make demo`, or "
+    "name your own files with datasets.ds_gfs_path and datasets.ds_wrf_path (datasets.ds_gfs_path=null makes the "
+    "coarse input from the fine files)."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    """A lazy Dataset, with the name that messages call it by."""
+
+    data: xr.Dataset
+    name: str
+
+    @classmethod
+    def open(cls, paths: Any, options: ReadOptions, variables: Sequence[str] | None = None) -> "Fields":
+        return cls(open_fields(paths, variables, options=options), str(paths))
+
+    @classmethod
+    def open_training_data(cls, paths: Any, options: ReadOptions, variables: Sequence[str] | None = None) -> "Fields":
+        try:
+            return cls.open(paths, options, variables)
+        except MissingFiles as error:
+            raise KMCastError(f"{error} {_NO_DATA_ADVICE}") from error
+
+    def __len__(self) -> int:
+        return self.data.sizes["sample"]
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.of(self.data)
+
+    def take(self, samples: Indices) -> "Fields":
+        return Fields(self.data.isel(sample=samples), self.name)
+
+    def crop(self, rows: slice | Indices, columns: slice | Indices) -> "Fields":
+        return Fields(self.data.isel(dict(zip(self.grid.dims, (rows, columns), strict=True))), self.name)
+
+    def require(self, variables: Sequence[str]) -> None:
+        if missing := [name for name in variables if name not in self.data]:
+            held = ", ".join(map(str, self.data.data_vars)) or "none that KMCast knows"
+            raise KMCastError(
+                f"{self.name} lacks {', '.join(missing)}; its variables are {held}. Use files that have them, map "
+                "other names with datasets.read.names, or train with datasets.inputs and datasets.targets to suit."
+            )
+        if "member" in self.data.dims:
+            raise KMCastError(f"{self.name} is an ensemble, and a model takes one field a time. Give one member.")
+
+    def values(self, variables: Sequence[str], samples: slice | Indices) -> Floats:
+        """(sample, variable, row, column), all finite."""
+        part = self.data[list(variables)].isel(sample=samples).transpose("sample", *self.grid.dims).load()
+        values = np.stack([part[name].values for name in variables], axis=1, dtype=np.float32)
+        if len(bad := np.argwhere(~np.isfinite(values).all(axis=(2, 3)))):
+            sample, variable = bad[0]
+            raise KMCastError(
+                f"{self.name} has {np.count_nonzero(~np.isfinite(values[sample, variable]))} missing (NaN) values of "
+                f"{variables[variable]} at {str(part['time'].values[sample])[:16]}. Fill them, leave that time out, or "
+                "choose a region without them."
+            )
+        return values
+
+    def static(self) -> dict[str, Floats]:
+        fields = {name: self.data[name].values.astype(np.float32) for name in STATIC if name in self.data}
+        for name, values in fields.items():
+            if not np.isfinite(values).all():
+                raise KMCastError(f"{self.name} has missing (NaN) values of {name}. Fill them (0 over the sea) or drop it.")
+        return fields
+
+
+def crop_to_box(fine: Fields, box: Box | None) -> Fields:
+    if box is not None:
+        if fine.data.attrs.get("placeholder_grid"):
+            raise KMCastError(f"{fine.name} has no latitudes and longitudes, so it cannot be cropped. Leave region out.")
+        if (window := fine.grid.window(box)) is None:
+            raise KMCastError(f"The region ({box}) lies outside {fine.name} ({fine.grid.bounds}). Change region.box.")
+        fine = fine.crop(*window)
+        log.info("The region (%s) meets the fine grid in %d×%d points: %s.", box, *fine.grid.shape, fine.grid.bounds)
+    height, width = fine.grid.shape
+    if min(height, width) < 4 or height * width > MOST_GRID_POINTS:
+        raise KMCastError(
+            f"The fine grid from {fine.name} has {height}×{width} points. KMCast takes from 4×4 to "
+            f"{MOST_GRID_POINTS:,} points: change region.box."
+        )
+    return fine
+
+
+def crop_to_grid(fine: Fields, grid: Grid) -> Fields:
+    """The points of a model's grid, in its order, from files that may hold more or run the other way."""
+    if fine.grid.matches(grid):
+        return fine
+    lat, lon = grid.points
+    rows = np.rint(fine.grid.locate(lat[:, 0], lon[:, 0])[0]).astype(int).clip(0, fine.grid.shape[0] - 1)
+    columns = np.rint(fine.grid.locate(lat[0], lon[0])[1]).astype(int).clip(0, fine.grid.shape[1] - 1)
+    if not (cropped := fine.crop(rows, columns)).grid.matches(grid):
+        raise KMCastError(
+            f"{fine.name} ({'×'.join(map(str, fine.grid.shape))} points, {fine.grid.bounds}) is not on the model's grid "
+            f"({'×'.join(map(str, grid.shape))} points, {grid.bounds}). Use files of that grid, or train a model for this one."
+        )
+    return cropped
+
+
+class CoarseInput:
+    """A model's inputs on its coarse grid: the files' own points around the fine grid, unless `grid` is given."""
+
+    def __init__(self, fields: Fields, variables: Sequence[str], fine: Grid, grid: Grid | None = None) -> None:
+        fields.require(variables)
+        self.variables, self.source_grid = variables, fields.grid
+        self.fields, self.grid, self.regrid = fields, grid or fields.grid, None
+        if not fields.grid.matches(grid or fine):
+            require_cover(fields.grid, fine, fields.name)
+            self.fields = fields.crop(*covering_indices(fields.grid, grid or fine))
+            self.grid = grid or self.fields.grid
+            if not self.fields.grid.matches(self.grid):
+                self.regrid = Bilinear.between(self.fields.grid, self.grid)
+
+    def __call__(self, samples: slice | Indices) -> Floats:
+        values = self.fields.values(self.variables, samples)
+        return values if self.regrid is None else self.regrid(values)
+
+
+class CoarsenedInput:
+    """Inputs made from the fine fields, as area-weighted means over regular cells."""
+
+    def __init__(self, fields: Fields, variables: Sequence[str], degrees: float, grid: Grid | None = None) -> None:
+        from scipy.ndimage import distance_transform_edt
+
+        fields.require(variables)
+        self.fields, self.variables = fields, variables
+        self.grid = self.source_grid = grid or _cells_over(fields.grid.bounds, degrees)
+        self.means = CellMeans(fields.grid, self.grid)
+        # A projected grid leaves the corner cells empty; they copy the nearest cell that is not.
+        self.nearest = distance_transform_edt(self.means.coverage == 0, return_distances=False, return_indices=True)
+
+    def __call__(self, samples: slice | Indices) -> Floats:
+        return self.means(self.fields.values(self.variables, samples))[..., self.nearest[0], self.nearest[1]]
+
+
+def _cells_over(box: Box, degrees: float) -> Grid:
+    def axis(low: float, high: float) -> Floats:
+        first = round(low / degrees)
+        return np.arange(first, max(round(high / degrees), first + 1) + 1) * degrees
+
+    return Grid(axis(box.south, box.north), wrap_longitude(axis(box.west, box.west + (box.east - box.west) % 360)))
+
+
+def match_samples(coarse: Fields, fine: Fields) -> tuple[Fields, Fields]:
+    """Both with the same samples in the same order. The coarse one keeps the forecasts' starts."""
+    if coarse.data.attrs.get("placeholder_times") or fine.data.attrs.get("placeholder_times"):
+        if len(coarse) != len(fine):
+            raise KMCastError(f"{coarse.name} has {len(coarse)} samples and {fine.name} {len(fine)}, with no times to pair them by.")
+        return coarse, fine
+    try:
+        in_coarse, in_fine = pair_samples(coarse.data, fine.data)
+    except KMCastError as error:
+        raise KMCastError(f"{coarse.name} and {fine.name}: {error}") from error
+    return coarse.take(in_coarse), fine.take(in_fine)

@@ -1,0 +1,1 @@
+"""Fast CPU versions of the operators that Paddle runs slowly."""

@@ -1,0 +1,51 @@
+"""Turning a network into an ONNX graph that takes any batch and grid size."""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import KMCastError
+from ..device import import_paddle
+from ..networks import Architecture, Weights
+from .graph import GraphEngine
+
+TOLERANCE = 1e-4
+
+
+def export_graph(architecture: Architecture, weights: Weights, path: Path) -> float:
+    """Write the graph and return its relative error against eager float32 Paddle, which must be small."""
+    paddle = import_paddle()
+    import onnx
+    import paddle2onnx
+
+    from ..networks.operators import Operators
+
+    network = architecture.build(Operators(), weights)
+    network.eval()
+    rng = np.random.default_rng(0)
+    fields = rng.standard_normal((2, architecture.inputs, 2 * architecture.multiple, 3 * architecture.multiple), "f")
+    level = np.array([[0.3], [0.9]], np.float32)
+    with paddle.no_grad():
+        expected = network(paddle.to_tensor(fields), paddle.to_tensor(level)).numpy()
+
+    inputs = [
+        paddle.static.InputSpec([None, architecture.inputs, None, None], "float32", "fields"),
+        paddle.static.InputSpec([None, 1], "float32", "level"),
+    ]
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        paddle.jit.save(paddle.jit.to_static(network, input_spec=inputs, full_graph=True), f"{folder}/network")
+        # The default optimize_tool installs packages with pip.
+        paddle2onnx.export(f"{folder}/network.json", f"{folder}/network.pdiparams", str(path), 17, optimize_tool=None)
+    graph = onnx.load(path)
+    result = graph.graph.output[0]
+    graph.graph.node.append(onnx.helper.make_node("Identity", [result.name], ["output"]))
+    result.name = "output"
+    onnx.save(graph, path, format="protobuf")
+
+    error = float(np.abs(GraphEngine(path)(fields, level) - expected).max() / (np.abs(expected).max() + 1e-12))
+    if not error < TOLERANCE:
+        raise KMCastError(f"The exported graph differs from Paddle by {error:.1e}. Use speed.engine=paddle.")
+    return error

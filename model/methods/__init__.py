@@ -1,0 +1,11 @@
+"""Methods: a loss on a batch, and a way to generate from a condition and noise. None imports Paddle."""
+
+from typing import Any
+
+from .base import Method
+from .diffusion import ContinuousDiffusion, PublishedDiffusion, ScheduledDiffusion
+from .one_step import OneStep
+
+METHODS: dict[str, Any] = {kind.name: kind for kind in (ScheduledDiffusion, PublishedDiffusion, ContinuousDiffusion, OneStep)}
+
+__all__ = ["METHODS", "Method"]

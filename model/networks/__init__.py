@@ -1,0 +1,61 @@
+"""What a network is, without building it: this module does not import Paddle."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ...core.arrays import Array
+from ...core.config.model import UNetOptions
+from ...core.errors import KMCastError
+
+if TYPE_CHECKING:
+    from .operators import Operators
+
+Weights = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    kind: str  # sr3 or light
+    inputs: int
+    outputs: int
+    unet: UNetOptions
+
+    @property
+    def multiple(self) -> int:
+        """Rows and columns must be multiples of this."""
+        return int(2 ** (len(self.unet.channel_multiplier) - (self.kind == "sr3")))
+
+    @property
+    def reach(self) -> int | None:
+        """How many points away an input can affect an output; None where there is no bound."""
+        if self.kind == "sr3":
+            return None
+        cells = [2 << depth for depth in range(len(self.unet.channel_multiplier))]
+        return 4 * self.unet.res_blocks * sum(cells) + cells[0] + cells[-1]
+
+    def build(self, ops: "Operators", weights: Weights | None = None) -> Any:
+        from .light import LightUNet
+        from .sr3 import SR3UNet
+
+        network = {"sr3": SR3UNet, "light": LightUNet}[self.kind](self.inputs, self.outputs, self.unet, ops)
+        if weights is not None:
+            set_weights(network, weights)
+        return network
+
+
+def get_weights(network: Any) -> Weights:
+    return {name: parameter.numpy() for name, parameter in network.named_parameters()}
+
+
+def set_weights(network: Any, weights: Weights) -> None:
+    """Unlike Paddle's `set_state_dict`, which only warns, refuse weights that do not fit."""
+    parameters = dict(network.named_parameters())
+    for name in {**parameters, **weights}:
+        shapes = [tuple(side[name].shape) if name in side else "absent" for side in (weights, parameters)]
+        if shapes[0] != shapes[1]:
+            raise KMCastError(
+                f"The weights do not fit the network: {name} is {shapes[0]} in the weights and {shapes[1]} in the "
+                "network. Use the model.unet options that the weights were trained with."
+            )
+    for name, parameter in parameters.items():
+        parameter.set_value(weights[name])

@@ -1,0 +1,73 @@
+"""The fast recipe's network: a UNet at half resolution, with no normalisation and no attention.
+
+Every output depends on a bounded neighbourhood, so patches teach it whole fields, and tiles are exact.
+"""
+
+from paddle import Tensor, nn
+
+from ...core.config.model import UNetOptions
+from .embedding import LevelEmbedding
+from .operators import Operators
+
+_EMBEDDING = 32
+
+
+def _convolution(inputs: int, outputs: int, size: int, gain: float = 1.0) -> nn.Conv2D:
+    start = nn.initializer.Normal(std=gain / (inputs * size * size) ** 0.5)
+    return nn.Conv2D(inputs, outputs, size, weight_attr=start)
+
+
+class Block(nn.Layer):
+    """A residual block that starts close to the identity."""
+
+    def __init__(self, channels: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.conv1, self.conv2 = _convolution(channels, channels, 3, 1.4), _convolution(channels, channels, 3, 0.1)
+        zero = nn.initializer.Constant(0.0)
+        self.gain = nn.Linear(_EMBEDDING, channels, weight_attr=zero, bias_attr=nn.initializer.Constant(1.0))
+        self.shift = nn.Linear(_EMBEDDING, channels, weight_attr=zero)
+
+    def forward(self, ops: Operators, x: Tensor, embedding: Tensor) -> Tensor:
+        h = ops.convolve(x, self.conv1)
+        h = ops.activate(h, (self.gain(embedding), self.shift(embedding)), self.dropout if self.training else 0.0)
+        return ops.convolve(h, self.conv2, skip=x)
+
+
+class LightUNet(nn.Layer):
+    """(condition and noisy field, noise level) -> field."""
+
+    def __init__(self, inputs: int, outputs: int, options: UNetOptions, ops: Operators) -> None:
+        super().__init__()
+        self.ops = ops
+        widths = [options.inner_channel * multiplier for multiplier in options.channel_multiplier]
+        steps = list(zip(widths, widths[1:], strict=False))
+
+        def stages() -> nn.LayerList:
+            return nn.LayerList(
+                nn.LayerList(Block(width, options.dropout) for _ in range(options.res_blocks)) for width in widths
+            )
+
+        self.embed = LevelEmbedding([0.5, 1.0, 2.0, 4.0], 2 * _EMBEDDING, _EMBEDDING)
+        self.first = _convolution(inputs, widths[0], 2)
+        self.down, self.up = stages(), stages()
+        self.widen = nn.LayerList(_convolution(narrow, wide, 1) for narrow, wide in steps)
+        self.narrow = nn.LayerList(_convolution(wide, narrow, 1, 0.5) for narrow, wide in steps)
+        self.last = _convolution(widths[0], 4 * outputs, 3, 0.05)
+
+    def forward(self, x: Tensor, level: Tensor) -> Tensor:
+        ops, embedding = self.ops, self.embed(level)
+        x = ops.enter_folded(x, self.first)
+        skips = []
+        for depth, stage in enumerate(self.down):
+            if depth:
+                skips.append(x)
+                x = ops.convolve(ops.downsample(x), self.widen[depth - 1])
+            for block in stage:
+                x = block(ops, x, embedding)
+        for depth in reversed(range(len(self.up))):
+            for block in self.up[depth]:
+                x = block(ops, x, embedding)
+            if depth:
+                x = ops.upsample(ops.convolve(x, self.narrow[depth - 1])) + skips.pop()
+        return ops.leave_unfolded(ops.convolve(x, self.last))

@@ -1,0 +1,154 @@
+"""The operators that the networks are written in, so that each network is defined once for every device."""
+
+from typing import Any
+
+import numpy as np
+import paddle
+from paddle import Tensor, nn
+from paddle.nn import functional
+
+from ...core.arrays import Array
+
+
+class Operators:
+    """Paddle's own operators: for a GPU, and for export."""
+
+    def __init__(self, *, channels_last: bool = False, fused_attention: bool = False) -> None:
+        self.channels_last, self.fused_attention = channels_last, fused_attention
+        self.layout: Any = "NHWC" if channels_last else "NCHW"
+
+    def enter(self, x: Tensor) -> Tensor:
+        """From (sample, channel, row, column) to this layout."""
+        return x.transpose([0, 2, 3, 1]) if self.channels_last else x
+
+    def leave(self, x: Tensor) -> Tensor:
+        return x.transpose([0, 3, 1, 2]) if self.channels_last else x
+
+    def enter_folded(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
+        """`enter`, through the layer's convolution of each 2×2 block of points."""
+        return functional.conv2d(self.enter(x), layer.weight, layer.bias, stride=2, data_format=self.layout)
+
+    def leave_unfolded(self, x: Tensor) -> Tensor:
+        """`leave`, with every four channels becoming a 2×2 block of one."""
+        return functional.pixel_shuffle(self.leave(x), 2)
+
+    def _per_channel(self, values: Tensor) -> Tensor:
+        return values.unsqueeze([1, 2] if self.channels_last else [2, 3])
+
+    def join(self, first: Tensor, second: Tensor) -> Tensor:
+        return paddle.concat([first, second], axis=3 if self.channels_last else 1)
+
+    def convolve(self, x: Tensor, layer: nn.Conv2D, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
+        """The layer's convolution, plus a shift for each sample and channel, plus a skip."""
+        padding = layer.weight.shape[-1] // 2
+        y = functional.conv2d(x, layer.weight, layer.bias, padding=padding, data_format=self.layout)
+        if shift is not None:
+            y = y + self._per_channel(shift)
+        return y if skip is None else y + skip
+
+    def convolve_down(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
+        """The layer's 3×3 convolution at every second point."""
+        return functional.conv2d(x, layer.weight, layer.bias, stride=2, padding=1, data_format=self.layout)
+
+    def normalise(self, x: Tensor, layer: nn.GroupNorm, groups: int) -> Tensor:
+        return functional.group_norm(x, groups, weight=layer.weight, bias=layer.bias, data_format=self.layout)
+
+    def normalise_activate(self, x: Tensor, layer: nn.GroupNorm, groups: int, dropout: float = 0.0) -> Tensor:
+        return self._drop(functional.silu(self.normalise(x, layer, groups)), dropout)
+
+    def activate(self, x: Tensor, affine: tuple[Tensor, Tensor] | None = None, dropout: float = 0.0) -> Tensor:
+        """SiLU and dropout, after a gain and shift for each sample and channel."""
+        if affine is not None:
+            x = x * self._per_channel(affine[0]) + self._per_channel(affine[1])
+        return self._drop(functional.silu(x), dropout)
+
+    def _drop(self, x: Tensor, rate: float) -> Tensor:
+        return functional.dropout(x, rate) if rate else x
+
+    def upsample(self, x: Tensor) -> Tensor:
+        """Nearest neighbour, twice the size."""
+        return functional.interpolate(x, scale_factor=2, mode="nearest", data_format=self.layout)
+
+    def downsample(self, x: Tensor) -> Tensor:
+        """Means of 2×2 points."""
+        return functional.avg_pool2d(x, 2, data_format=self.layout)
+
+    def attend(self, packed: Tensor) -> Tensor:
+        """One head of attention over the grid, from channels that hold query, key and value."""
+        packed = packed if self.channels_last else packed.transpose([0, 2, 3, 1])
+        _, height, width, _ = packed.shape if paddle.in_dynamic_mode() else paddle.shape(packed)
+        query, key, value = paddle.chunk(packed.flatten(1, 2), 3, axis=2)
+        size = query.shape[2]
+        if self.fused_attention:
+            mixed = functional.scaled_dot_product_attention(*(part.unsqueeze(2) for part in (query, key, value)))
+        else:
+            mixed = functional.softmax(paddle.matmul(query, key, transpose_y=True) * size**-0.5) @ value
+        mixed = mixed.reshape([-1, height, width, size])
+        return mixed if self.channels_last else mixed.transpose([0, 3, 1, 2])
+
+
+def _repeat(x: Array) -> Array:
+    samples, height, width, channels = x.shape
+    blocks = np.broadcast_to(x[:, :, None, :, None], (samples, height, 2, width, 2, channels))
+    return blocks.reshape(samples, 2 * height, 2 * width, channels)
+
+
+def _block_sums(x: Array) -> Array:
+    rows = x[:, ::2] + x[:, 1::2]
+    return np.asarray(rows[:, :, ::2] + rows[:, :, 1::2])
+
+
+def _fold(x: Array) -> Array:
+    samples, channels, height, width = x.shape
+    blocks = x.reshape(samples, channels, height // 2, 2, width // 2, 2).transpose(0, 2, 4, 1, 3, 5)
+    return blocks.reshape(samples, height // 2, width // 2, -1)
+
+
+def _unfold(x: Array) -> Array:
+    samples, height, width, _ = x.shape
+    blocks = x.reshape(samples, height, width, -1, 2, 2).transpose(0, 3, 1, 4, 2, 5)
+    return blocks.reshape(samples, -1, 2 * height, 2 * width)
+
+
+def _interleave_zeros(x: Array) -> Array:
+    spread = np.zeros((len(x), 2 * x.shape[1], 2 * x.shape[2], x.shape[3]), x.dtype)
+    spread[:, ::2, ::2] = x
+    return spread
+
+
+class CpuOperators(Operators):
+    """The same operators on the Numba kernels."""
+
+    def __init__(self) -> None:
+        from ..cpu import functions  # Numba takes half a second to import, and a GPU does not need it
+
+        super().__init__(channels_last=True)
+        self.functions: Any = functions
+
+    def convolve(self, x: Tensor, layer: nn.Conv2D, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
+        bias = paddle.zeros(layer.weight.shape[:1]) if layer.bias is None else layer.bias
+        terms = bias if shift is None else bias + shift, *([] if skip is None else [skip])
+        return self.functions.Convolution.apply(x, layer.weight, *terms)
+
+    def convolve_down(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
+        return self.functions.LinearMap.apply(self.convolve(x, layer), lambda y: y[:, ::2, ::2], _interleave_zeros)
+
+    def enter_folded(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
+        blocks = self.functions.LinearMap.apply(x, _fold, _unfold)
+        return self.functions.Convolution.apply(blocks, layer.weight.flatten(1), layer.bias)
+
+    def leave_unfolded(self, x: Tensor) -> Tensor:
+        return self.functions.LinearMap.apply(x, _unfold, _fold)
+
+    def normalise_activate(self, x: Tensor, layer: nn.GroupNorm, groups: int, dropout: float = 0.0) -> Tensor:
+        return self.functions.Activation.apply(x, layer.weight, layer.bias, groups, dropout)
+
+    def activate(self, x: Tensor, affine: tuple[Tensor, Tensor] | None = None, dropout: float = 0.0) -> Tensor:
+        gain, shift = affine or (paddle.ones(x.shape[3:]), paddle.zeros(x.shape[3:]))
+        return self.functions.Activation.apply(x, gain, shift, 0, dropout)
+
+    def upsample(self, x: Tensor) -> Tensor:
+        return self.functions.LinearMap.apply(x, _repeat, _block_sums)
+
+    def downsample(self, x: Tensor) -> Tensor:
+        return self.functions.LinearMap.apply(x, lambda y: _block_sums(y) / 4, lambda y: _repeat(y / 4))

@@ -1,0 +1,98 @@
+"""A model as one folder: `model.json`, `weights.safetensors` and `fields.safetensors`."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from ..core.arrays import Array
+from ..core.config.model import UNetOptions
+from ..core.errors import KMCastError
+from ..core.files import atomic
+from ..core.grid import Grid
+from .methods import METHODS, Method
+from .networks import Architecture, Weights
+from .task import Task
+
+FORMAT_VERSION = 1
+_GRIDS = ("coarse", "fine")
+
+
+@dataclass(eq=False)
+class Model:
+    task: Task
+    architecture: Architecture
+    method: Method
+    weights: Weights
+    record: dict[str, Any] = field(default_factory=dict)  # how and on what it was trained
+
+
+def to_bytes(arrays: dict[str, Array], metadata: dict[str, str] | None = None) -> bytes:
+    """Safetensors would write a strided view's memory as it lies."""
+    return save({name: np.ascontiguousarray(array) for name, array in arrays.items()}, metadata)
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """Everything but the arrays."""
+    task = {item.name: getattr(model.task, item.name) for item in fields(Task)}
+    return {
+        "format_version": FORMAT_VERSION,
+        "task": {name: value for name, value in task.items() if isinstance(value, int | float | list)},
+        "architecture": asdict(model.architecture),
+        "method": {"name": model.method.name, **asdict(model.method)},
+        "record": model.record,
+    }
+
+
+def _task_arrays(task: Task) -> dict[str, Array]:
+    arrays = {item.name: value for item in fields(Task) if isinstance(value := getattr(task, item.name), np.ndarray)}
+    arrays |= {f"{name}.{axis}": getattr(getattr(task, name), axis) for name in _GRIDS for axis in ("lat", "lon")}
+    return arrays | {f"static.{name}": values for name, values in task.static.items()}
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """Write the folder whole or not at all, in place of any that is there."""
+    previous = folder.with_name(f".{folder.name}.previous")
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        checksums = {}
+        for name, arrays in (("weights", model.weights), ("fields", _task_arrays(model.task))):
+            content = to_bytes(arrays)
+            checksums[name] = hashlib.sha256(content).hexdigest()
+            (scratch / f"{name}.safetensors").write_bytes(content)
+        (scratch / "model.json").write_text(json.dumps(describe(model) | {"sha256": checksums}, indent=1))
+        if folder.exists():
+            shutil.rmtree(previous, ignore_errors=True)
+            folder.rename(previous)
+    shutil.rmtree(previous, ignore_errors=True)
+
+
+def _read_arrays(folder: Path, name: str, checksum: str) -> dict[str, Array]:
+    content = (folder / f"{name}.safetensors").read_bytes()
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise ValueError(f"{name}.safetensors is not the file that model.json describes")
+    return load(content)
+
+
+def load_model(folder: Path) -> Model:
+    try:
+        card = json.loads((folder / "model.json").read_bytes())
+        if card["format_version"] != FORMAT_VERSION:
+            raise KMCastError(
+                f"{folder} has model format {card['format_version']}, and this KMCast reads format {FORMAT_VERSION}. "
+                "Upgrade KMCast."
+            )
+        weights, arrays = (_read_arrays(folder, name, card["sha256"][name]) for name in ("weights", "fields"))
+        parts: dict[str, Any] = {name: Grid(arrays.pop(f"{name}.lat"), arrays.pop(f"{name}.lon")) for name in _GRIDS}
+        parts["static"] = {name[7:]: arrays.pop(name) for name in sorted(arrays) if name.startswith("static.")}
+        network = card["architecture"] | {"unet": UNetOptions(**card["architecture"]["unet"])}
+        method = METHODS[card["method"].pop("name")](**card["method"])
+        return Model(Task(**card["task"], **parts, **arrays), Architecture(**network), method, weights, card["record"])
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise KMCastError(f"The model in {folder} is damaged ({error}). Copy the whole folder again.") from error

@@ -1,0 +1,135 @@
+"""What a model downscales, and how physical fields become the network's condition and target."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..core.arrays import Floats, Indices, Window
+from ..core.grid import Grid
+from ..core.regrid import Bilinear
+from ..core.times import DAY, year_seconds
+from .regression import Regression, sharpen
+
+WHOLE: Window = slice(None), slice(None)
+_STAND_INS = {"u100": "u10", "v100": "v10"}
+
+
+def wind_axis(name: str) -> str:
+    """`u` or `v` for a component of wind, else an empty string."""
+    return name[0] if name[0] in "uv" and name[1:].isdigit() else ""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Valid times, as seconds since 1970 in a calendar."""
+
+    seconds: Indices
+    calendar: str
+
+    def __getitem__(self, which: slice | Indices) -> "Moments":
+        return Moments(self.seconds[which], self.calendar)
+
+
+@dataclass(eq=False)
+class Task:
+    """A member is `base + residual_scale × generated`. The base is the bilinear input plus a correction, which
+    is the regression's where `uses_regression`, and `residual_offset` otherwise."""
+
+    inputs: list[str]
+    targets: list[str]
+    coarse: Grid
+    fine: Grid
+    input_offset: Floats  # (input, 1, 1), as are the next three
+    input_scale: Floats
+    input_low: Floats
+    input_high: Floats
+    residual_mean: Floats  # (target, 1, 1): of the fine field minus the bilinear input
+    residual_offset: Floats  # the same shape
+    residual_scale: Floats  # (target, 1, 1), or (target, row, column) with the regression
+    time_step: int  # seconds
+    lag_correlation: float = 0.0  # of the residual, one time step apart
+    uses_regression: bool = False
+    uses_geography: bool = False
+    cycles: list[str] = field(default_factory=list)  # day and year, where the training times resolve them
+    static: dict[str, Floats] = field(default_factory=dict)
+    coefficients: Floats | None = None
+    regression_errors: Floats | None = None  # some out-of-fold error fields, for the baseline ensemble
+
+    @cached_property
+    def interpolate(self) -> Bilinear:
+        return Bilinear.between(self.coarse, self.fine)
+
+    @cached_property
+    def anchors(self) -> Floats:
+        """(target, input): picks the coarse field that each target is a residual of, if there is one."""
+        names = [name if name in self.inputs else _STAND_INS.get(name) for name in self.targets]
+        return np.array([[name == source for source in self.inputs] for name in names], np.float32)
+
+    def anchored(self, fields: Floats) -> Floats:
+        return np.asarray(fields[..., self.anchors.argmax(axis=1), :, :] * self.anchors.sum(axis=1)[:, None, None])
+
+    @cached_property
+    def regression(self) -> Regression:
+        wind = [self.inputs.index(name) for name in ("u10", "v10") if name in self.inputs]
+        main = np.flatnonzero(self.anchors.any(axis=0)).tolist() or wind or [0]
+        return Regression(self.coarse, self.fine, main, wind)
+
+    def clock(self, moments: Moments) -> Floats:
+        periods = np.array([DAY if cycle == "day" else year_seconds(moments.calendar) for cycle in self.cycles])
+        angles = 2 * np.pi * (moments.seconds[:, None] / periods % 1)
+        return np.concatenate([np.sin(angles), np.cos(angles)], axis=1, dtype=np.float32)
+
+    def regression_terms(self, coarse: Floats, moments: Moments) -> tuple[Floats, Floats]:
+        """The regression's features, and the fine field that its penalty pulls towards."""
+        thinned = self.regression.thin(coarse)
+        features = self.regression.features((thinned - self.input_offset) / self.input_scale, self.clock(moments))
+        return features, self.regression.interpolate(sharpen(self.anchored(thinned)) + self.residual_mean)
+
+    def regress(self, coarse: Floats, moments: Moments, coefficients: Floats | None = None) -> Floats:
+        """The regression's fine fields."""
+        coefficients = self.coefficients if coefficients is None else coefficients
+        assert coefficients is not None
+        features, prior = self.regression_terms(coarse, moments)
+        return prior + self.regression.predict(features, coefficients)
+
+    @cached_property
+    def _maps(self) -> list[tuple[Floats, str]]:
+        """The condition's constant channels, each with the wind component that it mirrors as."""
+        maps = []
+        if self.uses_regression:
+            maps += [(np.log(scale / scale.mean()), "") for scale in self.residual_scale]
+        if self.uses_geography and not os.environ.get("XNOCOMPASS"):
+            # A compass, by which the network can tell a mirror image from the real region.
+            maps += [(np.ones(self.fine.shape, np.float32), axis) for axis in "uv"]
+        if self.uses_geography and "terrain" in self.static:
+            terrain = self.static["terrain"]
+            slopes = np.gradient(terrain)
+            steepness = np.sqrt(np.mean(np.square(slopes))) + 1.0
+            maps += [(terrain / (np.sqrt(np.mean(terrain**2)) + 10.0), "")]
+            maps += [(slope / steepness, axis) for slope, axis in zip(slopes, "vu", strict=True)]
+        if self.uses_geography and "landmask" in self.static:
+            maps += [(self.static["landmask"], "")]
+        return maps
+
+    @cached_property
+    def channel_axes(self) -> list[str]:
+        """For each channel of the condition, the wind component that it mirrors as."""
+        axes = [wind_axis(name) for name in self.inputs + self.targets * self.uses_regression]
+        return axes + [axis for _, axis in self._maps] + [""] * (2 * len(self.cycles) * self.uses_geography)
+
+    def scale(self, window: Window) -> Floats:
+        return self.residual_scale[:, *window] if self.uses_regression else self.residual_scale
+
+    def condition(self, coarse: Floats, clock: Floats, regressed: Floats | None, window: Window) -> tuple[Floats, Floats]:
+        """One sample's condition and base in a window. `regressed` is the regression's field there, if it is used."""
+        fields = (self.interpolate if window == WHOLE else self.interpolate.window(window))(coarse)
+        bilinear = self.anchored(fields) + self.residual_offset
+        channels = [(fields - self.input_offset) / self.input_scale]
+        if regressed is not None:
+            channels.append((regressed - bilinear) / self.scale(window))
+        channels += [values[None, *window] for values, _ in self._maps]
+        if self.uses_geography:
+            channels.append(np.broadcast_to(clock[:, None, None], (len(clock), *fields.shape[1:])))
+        return np.concatenate(channels, dtype=np.float32), bilinear if regressed is None else regressed

@@ -1,0 +1,80 @@
+"""Training samples on disk, where any patch can be read quickly and memory stays flat."""
+
+import tempfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...core.arrays import Floats, Indices
+from ..task import Moments
+
+CHUNK_VALUES = 2**22
+
+
+class DiskArray:
+    """Float32 samples in a nameless file, which vanishes with the process and so is never stale."""
+
+    def __init__(self, folder: Path, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+        self.file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self.file.truncate(4 * int(np.prod(shape)))
+
+    def write(self, start: int, values: Floats) -> None:
+        self.file.seek(4 * start * int(np.prod(self.shape[1:])))
+        np.ascontiguousarray(values, np.float32).tofile(self.file)
+
+    def view(self) -> Floats:
+        """A fresh mapping: its pages stop counting as our memory when it is dropped."""
+        return np.asarray(np.memmap(self.file, np.float32, "r", shape=self.shape))
+
+
+@dataclass(eq=False)
+class Samples:
+    """The training split, in time order, and then the validation split."""
+
+    coarse_store: DiskArray  # channels last, so that interpolation reads only the points that it needs
+    fine_store: DiskArray
+    regressed_store: DiskArray  # out-of-fold, for the training split
+    moments: Moments
+    starts: Indices | None  # of the forecasts, in seconds
+    training: int
+    checksum: int = 0  # of all that was written
+
+    @classmethod
+    def allocate(
+        cls, folder: Path, coarse: tuple[int, ...], fine: tuple[int, ...], moments: Moments, starts: Indices | None, training: int
+    ) -> "Samples":
+        """`coarse` and `fine` are one sample's (channel, row, column)."""
+        count = len(moments.seconds)
+        shapes = (count, *coarse[1:], coarse[0]), (count, *fine), (training, *fine)
+        coarse_store, fine_store, regressed_store = (DiskArray(folder, shape) for shape in shapes)
+        return cls(coarse_store, fine_store, regressed_store, moments, starts, training)
+
+    def __len__(self) -> int:
+        return len(self.moments.seconds)
+
+    def write(self, start: int, coarse: Floats, fine: Floats) -> None:
+        self.coarse_store.write(start, coarse.transpose(0, 2, 3, 1))
+        self.fine_store.write(start, fine)
+        for values in (coarse, fine):
+            self.checksum = zlib.crc32(np.ascontiguousarray(values).data, self.checksum)
+
+    @property
+    def coarse(self) -> Floats:
+        return self.coarse_store.view().transpose(0, 3, 1, 2)
+
+    @property
+    def fine(self) -> Floats:
+        return self.fine_store.view()
+
+    @property
+    def regressed(self) -> Floats:
+        return self.regressed_store.view()
+
+    def chunks(self, start: int, stop: int) -> Iterator[slice]:
+        values = max(int(np.prod(store.shape[1:])) for store in (self.coarse_store, self.fine_store))
+        size = max(CHUNK_VALUES // values, 4)
+        return (slice(first, min(first + size, stop)) for first in range(start, stop, size))

@@ -1,0 +1,121 @@
+"""Fitting a task's statistics and regression, on the training split alone."""
+
+from collections.abc import Iterable
+from functools import reduce
+from itertools import pairwise
+from operator import add
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from ...core.arrays import Floats
+from ...core.grid import Grid
+from ...core.times import DAY, time_step, year_seconds
+from ..regression import Sums
+from ..task import Task, wind_axis
+from .samples import Samples
+
+FOLDS = 6
+STORED_ERRORS = 32
+_STORED_ERROR_VALUES = 2**23
+_LAG_PAIRS = 200
+_MOST_CORRELATION = 0.95
+
+
+class Summary:
+    """Mean, standard deviation and range of each channel, as (channel, 1, 1)."""
+
+    def __init__(self, chunks: Iterable[Floats]) -> None:
+        axes, parts = (0, 2, 3), []
+        for chunk in chunks:
+            exact = np.ascontiguousarray(chunk, np.float64)
+            parts.append((np.full(chunk.shape[1], len(chunk)), exact.mean(axes), exact.var(axes), exact.min(axes), exact.max(axes)))
+        counts, means, variances, lows, highs = np.array(parts).swapaxes(0, 1)[..., None, None]
+        mean = np.average(means, 0, counts)
+        deviation = np.sqrt(np.average(variances + (means - mean) ** 2, 0, counts))
+        self.mean, self.deviation = mean.astype(np.float32), deviation.astype(np.float32)
+        self.low, self.high = lows.min(axis=0).astype(np.float32), highs.max(axis=0).astype(np.float32)
+
+
+def _usable(scale: Floats) -> Floats:
+    """A constant channel has no scale to divide by."""
+    return np.where(scale > 0, scale, np.float32(1))
+
+
+def new_task(samples: Samples, inputs: list[str], targets: list[str], coarse: Grid, fine: Grid, *, min_max: bool) -> Task:
+    """Scale inputs and the residual from bilinear interpolation: to mean 0 and variance 1, or to 0..1."""
+    chunks = list(samples.chunks(0, samples.training))
+    seen = Summary(samples.coarse[chunk] for chunk in chunks)
+    # Wind keeps its zero, so that a change of sign is a change of direction.
+    wind = np.array([bool(wind_axis(name)) for name in inputs])[:, None, None]
+    offset, scale = np.where(wind, 0, seen.mean), np.where(wind, np.hypot(seen.mean, seen.deviation), seen.deviation)
+    if min_max:
+        offset, scale = seen.low, seen.high - seen.low
+    starts = None if samples.starts is None else samples.starts[: samples.training]
+    step = time_step(samples.moments.seconds[: samples.training], starts)
+    zeros = np.zeros((len(targets), 1, 1), np.float32)
+    task = Task(inputs, targets, coarse, fine, offset, _usable(scale), seen.low, seen.high, zeros, zeros, zeros, step)
+    residual = Summary(samples.fine[chunk] - task.interpolate(task.anchored(samples.coarse[chunk])) for chunk in chunks)
+    task.residual_offset = residual.low if min_max else residual.mean
+    task.residual_scale = _usable(residual.high - residual.low if min_max else residual.deviation)
+    task.residual_mean = residual.mean
+    return task
+
+
+def resolved_cycles(samples: Samples) -> list[str]:
+    """The cycles that the training times sample all round; on any other, a model would extrapolate."""
+    seconds = samples.moments.seconds[: samples.training]
+    needs = {"day": (DAY, 4), "year": (year_seconds(samples.moments.calendar), 12)}
+    return [name for name, (period, bins) in needs.items() if len(np.unique(seconds % period * bins // period)) == bins]
+
+
+def fit_regression(task: Task, samples: Samples) -> Floats:
+    """Return the coefficients, and store each training sample's prediction by a fit to other weather.
+
+    Those predictions err as new ones will, so a model of their errors has an honest spread.
+    """
+    seconds = samples.moments.seconds[: samples.training]
+    firsts = np.append(np.unique(seconds, return_index=True)[1], len(seconds))
+    folds = list(pairwise(np.unique(firsts[np.linspace(0, len(firsts) - 1, FOLDS + 1).astype(int)]).tolist()))
+
+    def chunk_sums(chunk: slice) -> Sums:
+        features, prior = task.regression_terms(samples.coarse[chunk], samples.moments[chunk])
+        return task.regression.sums(features, samples.fine[chunk] - prior)
+
+    def sums(start: int, stop: int) -> Sums:
+        return reduce(add, map(chunk_sums, samples.chunks(start, stop)))
+
+    total = sums(0, samples.training)
+    for fold in folds:
+        coefficients = (total - sums(*fold)).solve()
+        for chunk in samples.chunks(*fold):
+            samples.regressed_store.write(chunk.start, task.regress(samples.coarse[chunk], samples.moments[chunk], coefficients))
+    return total.solve()
+
+
+def some_errors(samples: Samples) -> Floats:
+    count = min(samples.training, STORED_ERRORS, max(_STORED_ERROR_VALUES // samples.fine[0].size, 8))
+    chosen = np.linspace(0, samples.training - 1, count).astype(int)
+    return np.asarray(samples.fine[chosen] - samples.regressed[chosen], np.float16)
+
+
+def error_scale(samples: Samples) -> Floats:
+    """The regression's error at each point, a little smoothed since few samples may stand behind it."""
+    chunks = samples.chunks(0, samples.training)
+    squares = sum(np.square(samples.fine[chunk] - samples.regressed[chunk]).sum(axis=0, dtype=np.float64) for chunk in chunks)
+    variance = np.asarray(squares) / samples.training
+    variance = (variance + uniform_filter(variance, (1, 3, 3))) / 2
+    return _usable(np.sqrt(variance + 0.01 * variance.mean(axis=(1, 2), keepdims=True)).astype(np.float32))
+
+
+def lag_correlation(task: Task, samples: Samples) -> float:
+    """Of the regression's errors, between successive times of one forecast."""
+    seconds = samples.moments.seconds[: samples.training].tolist()
+    runs = [0] * len(seconds) if samples.starts is None else samples.starts[: samples.training].tolist()
+    position = {key: index for index, key in enumerate(zip(runs, seconds, strict=True))}
+    pairs = [[index, position[later]] for (run, second), index in position.items() if (later := (run, second + task.time_step)) in position]
+    products = np.zeros((2, 2))
+    for pair in pairs[:: len(pairs) // _LAG_PAIRS + 1]:
+        errors = ((samples.fine[pair] - samples.regressed[pair]) / task.residual_scale).reshape(2, -1)
+        products += errors @ errors.T
+    return float(np.clip(2 * products[0, 1] / (products.trace() + 1e-30), 0, _MOST_CORRELATION))

@@ -1,0 +1,184 @@
+"""The training loop: budget, schedule, validation, checkpoints and the finished model."""
+
+import logging
+import math
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tensorboardX import SummaryWriter
+from tqdm import tqdm
+
+from ...core.config.schema import Config
+from ...core.errors import KMCastError
+from ..device import Device
+from ..machine import seconds_running
+from ..store import Model
+from .batches import Batches, prefetch
+from .checkpoint import CHECKPOINT, Checkpoint, save_checkpoint
+from .learner import Learner
+from .precision import choose_precision
+from .samples import Samples
+from .validation import Score, Validator
+
+log = logging.getLogger(__name__)
+
+_WARM_UP_STEPS = 100
+_VALIDATION_SHARE = 0.1  # of the work between two validations
+_SAVE_SECONDS, _SAVE_SHARE = 60.0, 0.02
+_BYTES_SAVED_PER_SECOND = 2e8
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Collect Ctrl-C and SIGTERM, so that the loop can save between steps."""
+    received: list[int] = []
+    before = {kind: signal.signal(kind, lambda kind, _: received.append(kind)) for kind in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
+class Trainer:
+    def __init__(self, model: Model, samples: Samples, config: Config, device: Device, start: Checkpoint) -> None:
+        self.model, self.samples, self.config, self.options = model, samples, config, config.train
+        self.folder, self.progress, self.best = Path(config.output_dir), start.progress, start.arrays.get("best", {})
+        self.batches = Batches(model, samples, config.datasets.train, config.seed, self.options.mirror)
+        chosen = choose_precision(model, self.options, device, self.batches(0, self.options.accumulate)[0])
+        self.learner = Learner(model, self.options, chosen, config.seed)
+        self.learner.restore(start.arrays)
+        self.validator = Validator(model, samples, device)
+        self.earlier_seconds = self.progress.seconds
+        self.losses: list[Any] = []
+        self.waited = self.step_seconds = 0.0
+
+    def _seconds_left(self) -> float:
+        """Of the time budget, after what the last step, the last validation and saving will need."""
+        if self.options.max_minutes is None:
+            return math.inf
+        saving = 6 * sum(weight.nbytes for weight in self.model.weights.values()) / _BYTES_SAVED_PER_SECOND
+        finishing = 1.5 + saving + 1.2 * (1 + self.options.calibrate) * self.progress.validation_seconds
+        spent = self.earlier_seconds + seconds_running()
+        return 60 * self.options.max_minutes - spent - finishing - self.step_seconds
+
+    def _share_done(self) -> float:
+        progress, last = self.progress, self.options.n_iter
+        by_steps = progress.steps_taken / (last - progress.first_step) if last else 0.0
+        left = self._seconds_left()
+        by_time = progress.training_seconds / (progress.training_seconds + left) if left > 0 else 1.0
+        return min(max(by_steps, by_time), 1.0)
+
+    def _rate(self, done: float) -> float:
+        optimizer = self.options.optimizer
+        warmth = max((self.progress.steps_taken + 1) / _WARM_UP_STEPS, 10 * done)
+        return optimizer.lr * (max(min(warmth, 1.0, 1.5 * (1 - done)), 1e-3) if optimizer.decay else 1.0)
+
+    def run(self) -> Model:
+        with closing(SummaryWriter(str(self.folder / "tensorboard"), purge_step=self.progress.step + 1)) as self.curves:
+            self._loop()
+            model = self._finish()
+        self._save()
+        return model
+
+    def _loop(self) -> None:
+        progress, options, learner = self.progress, self.options, self.learner
+        workers = self.config.datasets.train.num_workers
+        workers = 4 * learner.device.gpu if workers is None else workers
+        stream = prefetch(lambda number: learner.stage(self.batches(number, options.accumulate)), progress.step, workers)
+        bar = tqdm(total=100, bar_format="{percentage:3.0f}%|{bar:20}| {elapsed} {desc}", mininterval=0.5 if sys.stderr.isatty() else 30)
+        next_save, first = time.monotonic() + _SAVE_SECONDS, progress.step
+        with closing(stream), bar, _stop_requests() as stops:
+            while (done := self._share_done()) < 1 or not progress.steps_taken:
+                began = time.monotonic()
+                staged = next(stream)
+                self.waited += time.monotonic() - began
+                progress.step += 1
+                self.losses.append(learner.step(staged, progress.steps_taken, self._rate(done)))
+                # The first step may compile kernels, which says nothing of the others.
+                self.step_seconds = time.monotonic() - began if progress.step > first + 1 else 0.0
+                progress.training_seconds += self.step_seconds
+                if progress.step % options.print_freq == 0 or progress.step == first + 1:
+                    bar.set_description_str(f"step {progress.step}, loss {self._record_loss():.4f}", refresh=False)
+                    self.curves.add_scalar("train/learning_rate", self._rate(done), progress.step)
+                bar.update(100 * done - bar.n)
+                if progress.step % options.val_freq == 0 if options.val_freq else int(10 * done) > progress.validations:
+                    progress.validations = int(10 * done)
+                    self._validate()
+                every = options.save_checkpoint_freq
+                if stops or (progress.step % every == 0 if every else time.monotonic() > next_save):
+                    began = time.monotonic()
+                    self._save()
+                    next_save = time.monotonic() + max(_SAVE_SECONDS, (time.monotonic() - began) / _SAVE_SHARE)
+                if stops:
+                    raise KMCastError(f"Stopped at step {progress.step}, and saved. The same command resumes.")
+            bar.update(100 - bar.n)
+
+    def _record_loss(self) -> float:
+        """The mean loss since the last call. This waits for the device."""
+        losses, self.losses = self.losses, []
+        if not losses:
+            return math.nan
+        loss = float(self.learner.paddle.stack(losses).mean().item())
+        self._require_finite(loss)
+        self.curves.add_scalar("train/loss", loss, self.progress.step)
+        return loss
+
+    def _require_finite(self, *values: Any) -> None:
+        if not all(np.isfinite(value).all() for value in values):
+            raise KMCastError(
+                f"Training diverged by step {self.progress.step}: the loss or the weights are not finite. The last "
+                "checkpoint is untouched. Train in a new output_dir with a lower train.optimizer.lr."
+            )
+
+    def _current(self) -> Model:
+        self._record_loss()
+        weights = self.learner.averaged_weights(self.progress.steps_taken)
+        self._require_finite(*weights.values())
+        return replace(self.model, weights=weights)
+
+    def _validation_cases(self) -> int:
+        """As many as cost a small share of the training so far; then fixed, so that scores can be compared."""
+        if not self.progress.validation_cases:
+            trained = self.progress.steps_taken * self.config.datasets.train.batch_size * int(self.batches.patch.prod())
+            affordable = int(_VALIDATION_SHARE * 3 * trained / self.validator.points_per_case)
+            asked_for = self.options.val_freq is not None
+            self.progress.validation_cases = min(max(affordable, asked_for), len(self.samples) - self.samples.training)
+        return self.progress.validation_cases
+
+    def _validate(self) -> None:
+        progress = self.progress
+        if not (cases := self._validation_cases()):
+            return
+        began, model = time.monotonic(), self._current()
+        score = self.validator(model, cases)
+        progress.validation_seconds = time.monotonic() - began
+        progress.training_seconds += progress.validation_seconds
+        self.curves.add_scalar("validation/crps", score.crps, progress.step)
+        self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
+        tqdm.write(f"Step {progress.step}: validation CRPS {score.crps:.4f}, spread over error {score.spread_over_error:.2f}")
+        if progress.best_crps is None or score.crps < progress.best_crps:
+            progress.best_crps, progress.best_step, self.best = score.crps, progress.step, model.weights
+        self.last_score = score
+
+    def _save(self) -> None:
+        self._record_loss()
+        state = self.learner.state()
+        self._require_finite(*state["weights"].values())
+        self.progress.seconds = self.earlier_seconds + seconds_running()
+        save_checkpoint(Checkpoint(self.progress, state | {"best": self.best}), self.folder / CHECKPOINT)
+
+    def _finish(self) -> Model:
+        progress, model = self.progress, self._current()
+        record = {"steps": progress.step, "chosen_step": progress.step}
+        if progress.validation_cases:
+            self._validate()
+        log.info("%d steps; %.1f%% of the time went to waiting for data.", progress.step, 100 * self.waited / (progress.training_seconds + 1e-9))
+        return replace(model, record=model.record | record)

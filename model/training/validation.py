@@ -1,0 +1,49 @@
+"""A cheap score on the validation split, by sampling as a user would."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.config.prediction import Sampling
+from ...core.metrics.ensemble import fair_crps, spread_over_error
+from ..device import Device
+from ..engines.eager import PaddleEngine
+from ..networks import set_weights
+from ..predictor import Predictor, batch_points
+from ..store import Model
+from .samples import Samples
+
+MEMBERS = 4
+_MOST_SIDE = 256
+
+
+@dataclass(frozen=True)
+class Score:
+    crps: float
+    spread_over_error: float
+
+
+class Validator:
+    def __init__(self, model: Model, samples: Samples, device: Device) -> None:
+        self.samples, self.device = samples, device
+        self.engine = PaddleEngine(model.architecture.build(device.operators()), device)
+        self.sampling = Sampling(members=MEMBERS)
+        sides = np.minimum(model.task.fine.shape, _MOST_SIDE)
+        top, left = (model.task.fine.shape - sides) // 2
+        self.window = slice(top, top + sides[0]), slice(left, left + sides[1])
+        area = np.prod(sides if model.architecture.reach else model.task.fine.shape)
+        self.points_per_case = int(area) * MEMBERS * model.method.evaluations(self.sampling)
+
+    def __call__(self, model: Model, cases: int) -> Score:
+        """Score evenly spread samples. Their noise is the same every time, so scores can be compared."""
+        samples = self.samples
+        set_weights(self.engine.network, model.weights)
+        predict = Predictor(model, self.engine, batch_points(model, self.device), self.sampling, 0, self.window)
+        sums = np.zeros(3)
+        for index in np.linspace(samples.training, len(samples) - 1, cases).round().astype(int):
+            one = slice(index, index + 1)
+            members = predict(samples.coarse[one], samples.moments[one], np.arange(MEMBERS) + MEMBERS * index)
+            truth = samples.fine[one][..., *self.window]
+            squared_error = np.square(members.mean(axis=0) - truth)
+            sums += fair_crps(members, truth).mean(), members.var(axis=0, ddof=1).mean(), squared_error.mean()
+        return Score(float(sums[0] / cases), float(spread_over_error(sums[1], sums[2], MEMBERS)))

@@ -1,0 +1,105 @@
+"""What `mode=train` and `mode=distill` share: from the data and a run's folder to a saved model."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Indices
+from ...core.config.schema import Config
+from ...core.errors import KMCastError
+from ...data.pairing import Split, split_samples
+from ...model.device import Device
+from ...model.store import Model, save_model
+from ...model.training.checkpoint import Checkpoint, load_checkpoint
+from ...model.training.samples import Samples
+from .pairs import Pairs, is_simulated, starts_of
+from .run_folder import RunFolder, exclusive
+
+log = logging.getLogger(__name__)
+
+# The options that shape a result. A model records them, and a student inherits them.
+RECIPE_OPTIONS = (
+    *(f"datasets.{name}" for name in ("val_samples", "validation_samples", "coarse_degrees")),
+    *(f"datasets.train.{name}" for name in ("batch_size", "patch", "use_shuffle", "data_len")),
+    *(f"train.{name}" for name in ("average", "mirror", "calibrate")),
+    *(f"train.optimizer.{name}" for name in ("lr", "decay", "clip_norm")),
+)
+
+Builder = Callable[[Samples], tuple[Model, Checkpoint]]
+
+
+def fingerprint(*arrays: Any) -> str:
+    return hashlib.sha256(b"".join(np.ascontiguousarray(array).tobytes() for array in arrays)).hexdigest()[:16]
+
+
+def _split(config: Config, pairs: Pairs) -> Split:
+    options = config.datasets
+    split = split_samples(pairs.moments.seconds, options.val_samples, options.validation_samples, options.train.data_len)
+    log.info("Inputs: %s. Targets: %s.", " ".join(pairs.inputs), " ".join(pairs.targets))
+    log.info(
+        "%s%d×%d points; %d samples to train on, %d for validation and %d held out.",
+        *("Simulated data: " * is_simulated(pairs.fine), *pairs.fine.grid.shape),
+        *map(len, (split.train, split.validation, split.held_out)),
+    )
+    if pairs.coarsened:
+        log.info("The coarse input is made by coarsening the fine fields, so real input will score worse.")
+    return split
+
+
+def _load_samples(pairs: Pairs, used: Indices, training: int, folder: Path) -> Samples:
+    starts = starts_of(pairs.coarse.fields)
+    shapes = (len(pairs.inputs), *pairs.coarse.grid.shape), (len(pairs.targets), *pairs.fine.grid.shape)
+    samples = Samples.allocate(folder, *shapes, pairs.moments[used], None if starts is None else starts[used], training)
+    for chunk in samples.chunks(0, len(used)):
+        samples.write(chunk.start, pairs.coarse(used[chunk]), pairs.fine.values(pairs.targets, used[chunk]))
+    return samples
+
+
+def _data_record(pairs: Pairs, used: Indices) -> dict[str, Any]:
+    attrs, times = pairs.fine.data.attrs, pairs.coarse.fields.data["time"].values[used]
+    return {
+        "period": [str(time)[:19].replace(" ", "T") for time in (times.min(), times.max())],
+        "period_seconds": [int(second) for second in pairs.moments.seconds[used[[0, -1]]]],
+        "simulated": is_simulated(pairs.fine),
+        "coarsened_input": pairs.coarsened,
+        **{name: bool(attrs.get(name)) for name in ("placeholder_grid", "placeholder_times")},
+    }
+
+
+def train(config: Config, pairs: Pairs, identity: dict[str, Any], build: Builder) -> None:
+    """`identity` names what else decides the result; `build` makes the starting model from the samples."""
+    if config.train.n_iter is None and config.train.max_minutes is None:
+        raise KMCastError("Training needs a budget: set train.n_iter or train.max_minutes.")
+    if config.datasets.train.batch_size % config.train.accumulate:
+        raise KMCastError("train.accumulate must divide datasets.train.batch_size.")
+    folder, split = Path(config.output_dir), _split(config, pairs)
+    used = np.concatenate([split.train, split.validation])
+    settings = {name: reduce(getattr, name.split("."), config) for name in RECIPE_OPTIONS}
+    identity = identity | settings | {"seed": config.seed, "inputs": pairs.inputs, "targets": pairs.targets}
+    with exclusive(folder):
+        samples = _load_samples(pairs, used, len(split.train), folder)
+        identity["the data's checksum"] = fingerprint(samples.checksum, samples.moments.seconds, *pairs.fine.grid.points)
+        run = RunFolder(folder, identity)
+        if run.is_done(config.train):
+            log.info("%s is finished. To train on, raise train.max_minutes or train.n_iter.", run.model)
+            return
+        device = Device.open(config.speed, config.gpu_ids)
+        from ...model.training.trainer import Trainer
+
+        model, start = build(samples)
+        if run.checkpoint.exists():
+            start = load_checkpoint(run.checkpoint)
+            log.info("Resuming from step %d.", start.progress.step)
+        model.record = model.record | _data_record(pairs, used) | {"settings": settings}
+        log.info("Training %s parameters on the %s.", f"{sum(each.size for each in model.weights.values()):,}", device.name)
+        run.write(finished=None)
+        model = Trainer(model, samples, config, device, start).run()
+        save_model(model, run.model)
+        out_of_steps = model.record["steps"] == config.train.n_iter
+        run.write({"step": model.record["steps"], "max_minutes": None if out_of_steps else config.train.max_minutes})
+        log.info("The model is in %s", run.model)

@@ -1,0 +1,88 @@
+"""`mode=train`: a new model, or more training for one that exists."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ..core.config.schema import Config
+from ..core.errors import KMCastError
+from ..model.networks.initial import initial_weights
+from ..model.published import PublishedCheckpoint
+from ..model.store import Model, load_model
+from ..model.task import Task
+from ..model.training import statistics
+from ..model.training.checkpoint import Checkpoint, Progress
+from ..model.training.samples import Samples
+from .support import recipes
+from .support.pairs import Pairs, open_pairs
+from .support.training import fingerprint, train
+
+
+def run(config: Config) -> None:
+    if config.eval.pretrained_model_path is None:
+        _train_new(config)
+    elif (path := recipes.find_model(config.eval.pretrained_model_path)).is_dir():
+        _continue_own(config, path)
+    else:
+        _continue_published(config, PublishedCheckpoint(path))
+
+
+def _fit_baseline(task: Task, samples: Samples) -> None:
+    task.coefficients = statistics.fit_regression(task, samples)
+    task.regression_errors = statistics.some_errors(samples)
+
+
+def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling: bool) -> Task:
+    options, grids = config.model, (pairs.coarse.grid, pairs.fine.grid)
+    task = statistics.new_task(samples, pairs.inputs, pairs.targets, *grids, min_max=options.recipe == "published")
+    real_times = not pairs.fine.data.attrs.get("placeholder_times")
+    if published_scaling:
+        task = replace(recipes.published_task(config, pairs.inputs, *grids), time_step=task.time_step)
+    task.static, task.cycles = pairs.fine.static(), statistics.resolved_cycles(samples) if real_times else []
+    _fit_baseline(task, samples)
+    if not published_scaling and options.recipe != "published":
+        task.uses_regression, task.uses_geography = options.regression, options.geography
+        if options.regression:
+            task.residual_scale = statistics.error_scale(samples)
+        task.lag_correlation = statistics.lag_correlation(task, samples) if real_times else 0.0
+    return task
+
+
+def _train_new(config: Config) -> None:
+    recipe = config.model.recipe
+    pairs = open_pairs(config, published_recipe=recipe == "published")
+
+    def build(samples: Samples) -> tuple[Model, Checkpoint]:
+        task = _fit_task(config, pairs, samples, published_scaling=recipe == "published" and pairs.published)
+        architecture = recipes.new_architecture(task, config.model)
+        weights = initial_weights(architecture, config.seed, orthogonal=recipe == "published")
+        return Model(task, architecture, recipes.new_method(recipe, config.model), weights), Checkpoint()
+
+    train(config, pairs, {f"model.{name}": value for name, value in asdict(config.model).items()}, build)
+
+
+def _continue_own(config: Config, path: Path) -> None:
+    model = load_model(path)
+
+    def build(samples: Samples) -> tuple[Model, Checkpoint]:
+        _fit_baseline(model.task, samples)
+        return replace(model, method=replace(model.method, temperature=1.0)), Checkpoint()
+
+    train(config, open_pairs(config, model.task), {"the starting weights": fingerprint(*model.weights.values())}, build)
+
+
+def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None:
+    pairs = open_pairs(config, published_recipe=True)
+    step, adam = checkpoint.optimizer_state()
+    if config.train.n_iter is not None and config.train.n_iter <= step:
+        if config.train.max_minutes is None:
+            raise KMCastError(
+                f"{checkpoint.path} is at step {step:,}, and train.n_iter={config.train.n_iter} counts from the start "
+                "of its training. Set train.n_iter higher, or give train.max_minutes."
+            )
+        config.train.n_iter = None
+
+    def build(samples: Samples) -> tuple[Model, Checkpoint]:
+        task = _fit_task(config, pairs, samples, published_scaling=True)
+        return recipes.published_model(checkpoint, task, config.model), Checkpoint(Progress(step, step), {"adam": adam})
+
+    train(config, pairs, {"the starting weights": fingerprint(*checkpoint.weights.values())}, build)
