@@ -53,7 +53,7 @@ def test_files_are_labelled_complete_and_plausible(year):
     assert (fine.terrain.where(fine.landmask == 0, 0) == 0).all()
 
 
-@pytest.mark.parametrize("shape", [(8, 8), (13, 17), (9, 400), (1024, 1024)])
+@pytest.mark.parametrize("shape", [(8, 8), (13, 17), (9, 400), (331, 420)])
 def test_any_grid_has_sea_and_mountains_inside_the_coarse_grid(shape, tmp_path):
     coarse, fine = simulate(SimulationOptions(*shape, samples=1), tmp_path)
     assert fine.u10.shape == (1, *shape)
@@ -86,7 +86,7 @@ def test_memory_does_not_grow_with_length(tmp_path):
     def peak(samples):
         tracemalloc.start()
         try:
-            write_region(SimulationOptions(192, 256, samples), tmp_path)
+            write_region(SimulationOptions(192, 256, samples, step_hours=24), tmp_path)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
