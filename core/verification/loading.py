@@ -8,7 +8,7 @@ import xarray as xr
 from ..arrays import Floats, Indices
 from ..errors import KMCastError
 from ..grid import Grid
-from ..regrid import Bilinear, CellMeans, covering_indices
+from ..regrid import Bilinear, CellMeans, covering_indices, require_cover
 from .quantities import SPEEDS, WIND_UNITS, known_units
 from .slab import BILINEAR, MODEL, TRUTH, Source
 
@@ -86,7 +86,8 @@ class Loader:
             )
 
     def _fit_coarse(self, whole: Grid) -> None:
-        rows, columns = covering_indices(whole, self.grid, "The coarse input")
+        require_cover(whole, self.grid, "The coarse input")
+        rows, columns = covering_indices(whole, self.grid)
         self.coarse_window = dict(zip(whole.dims, (rows, columns), strict=True))
         self.coarse_grid = whole.take(rows, columns)
         self.interpolate = Bilinear.between(self.coarse_grid, self.grid)

@@ -37,20 +37,25 @@ def _input_is_truths_mean(scores: Scores) -> bool | None:
     return all(ratios) if ratios else None
 
 
-def _paradigm(verification: Verification, scores: Scores, card: DataCard) -> tuple[str, str, bool]:
-    """The paradigm, the kind of truth, and whether the input is self-coarsened."""
+def _provenance(verification: Verification, scores: Scores, card: DataCard) -> Scores:
+    """The paradigm and the kind of truth: as the user states them, else as measured, else as the caller has them."""
     measured, options = _input_is_truths_mean(scores), verification.setting.options
-    coarsened = card.coarsened_input if measured is None else measured
-    paradigm, truth_kind = card.paradigm, card.truth_kind
-    if coarsened:
+    paradigm, truth_kind = card.paradigm, card.truth_kind or ("simulated fields" if card.simulated else None)
+    if "reference" not in scores:
+        paradigm, truth_kind = "model to observation", "station observations"
+    elif measured:
         paradigm = "perfect downscaling: the input is the fine data, coarsened"
         truth_kind = truth_kind or "self-coarsened fine fields (pseudo truth)"
     elif measured is not None:
         paradigm = paradigm or "imperfect downscaling: the input is not the truth's cell means"
-    if "reference" not in scores:
-        paradigm, truth_kind = paradigm or "model to observation", "station observations"
-    truth_kind = options.truth_kind or truth_kind or (None if card.simulated else _NOT_STATED)
-    return options.paradigm or paradigm or _NOT_STATED, truth_kind or "simulated fields", coarsened
+    elif card.coarsened_input:
+        paradigm = paradigm or "trained as perfect downscaling, on self-coarsened input"
+    return {
+        "paradigm": options.paradigm or paradigm or _NOT_STATED,
+        "truth_kind": options.truth_kind or truth_kind or _NOT_STATED,
+        "input_is_truths_mean": measured,
+        "coarsened_input": card.coarsened_input or bool(measured),
+    }
 
 
 def _trained_samples(verification: Verification, period: tuple[str, str]) -> int:
@@ -62,13 +67,10 @@ def _trained_samples(verification: Verification, period: tuple[str, str]) -> int
 
 def _data_card(verification: Verification, scores: Scores, card: DataCard) -> Scores:
     setting, loader, stations = verification.setting, verification.loader, verification.stations
-    paradigm, truth_kind, coarsened = _paradigm(verification, scores, card)
     data: Scores = {
-        "paradigm": paradigm,
-        "truth_kind": truth_kind,
+        **_provenance(verification, scores, card),
         "paired": True,
         "simulated": card.simulated,
-        "coarsened_input": coarsened,
         "scale_factor": loader.scale_factor if loader.coarse_grid and setting.real_grid else None,
         "grid_shape": setting.grid.shape,
         "spacing_km": setting.spacing if setting.real_grid else None,
@@ -131,8 +133,10 @@ def _warnings(verification: Verification, data: Scores) -> list[str]:
             f"{data['samples_in_training_period']} of {data['samples']} scored samples overlap the model's training "
             "period, so these scores may flatter it."
         )
-    if data["coarsened_input"]:
+    if data["input_is_truths_mean"]:
         warnings.append("The input is coarsened from the fine data: that ranks methods, but overstates real skill.")
+    elif data["coarsened_input"]:
+        warnings.append("The model was trained on coarsened fine data, so it cannot correct a coarse model's errors.")
     return warnings + verification.warnings
 
 
