@@ -25,7 +25,7 @@ class StationOptions:
     time_zone: str | None = None  # of times that state none: Asia/Shanghai, or +08:00; unset, UTC
     date_order: str | None = None  # dmy, mdy or ymd, where the dates leave it open
     decimal: str | None = None  # "." or ",", where the numbers leave it open
-    encoding: str | None = None  # unset: UTF-8, UTF-16, GB18030 or Windows-1252
+    encoding: str = "utf-8-sig"  # gb18030 for Chinese Excel, cp1252 for western Excel, utf-16
     missing: list[str] = field(default_factory=list)  # more cell values that mean "not measured"
     good_flags: list[str] = field(default_factory=list)  # the codes in a quality column that pass
     height: float | None = None  # of the anemometers, m; unset, the table's own, else 10

@@ -25,7 +25,7 @@ def _column_order(lon: Any) -> Indices | None:
     """The order that makes a longitude axis contiguous, and a global one start at -180; None if it is so already."""
     if len(lon) < 4:
         return None
-    columns = np.arange(len(lon) - (abs(wrap_longitude(lon[-1] - lon[0])) < 1e-4))  # 0 and 360 are one column
+    columns = np.arange(len(lon) - int(abs(wrap_longitude(lon[-1] - lon[0])) < 1e-4))  # 0 and 360 are one column
     steps = np.abs(wrap_longitude(lon[columns] - np.roll(lon[columns], 1)))
     if steps.max() > 1.5 * np.median(steps):  # regional: start after the gap, if the stored ends are neighbours
         first = steps.argmax() if steps[0] < 1.5 * np.median(steps) else 0
@@ -70,7 +70,7 @@ class Catalogue:
         for name, problem in (contents.problems | (contents.withheld if self.requested else {})).items():
             if name in self._wanted:
                 raise KMCastError(f"{path}: {problem}")
-            log.debug("%s: %s", path, problem)
+            self._guesses.setdefault(name, f"{path}: {problem}")
         for name, guess in contents.guesses.items():
             self._guesses.setdefault(name, f"{path}: {guess}")
         self._example = self._example or (path, contents.holds)

@@ -51,7 +51,7 @@ def open_fields(
     grid = _common_grid(timed or catalogue.sources)
     checked = not any(key.startswith("kmcast_") for key in attrs)  # a poor model's output must still be scored
     static = _static_layers(catalogue.sources, grid, checked)
-    data = {
+    data: dict[str, Any] = {
         name: (grid.dims, lazy_array(static[name], grid.shape), VARIABLES[name].attrs)
         for name in STATIC
         if name in static

@@ -14,7 +14,7 @@ from .source import Layer, Selection
 
 def _saturation_pressure(kelvin: Floats) -> Floats:
     """Over water, in Pa (Bolton 1980, equation 10)."""
-    return 611.2 * np.exp(17.67 * (kelvin - 273.15) / (kelvin - 29.65))
+    return np.asarray(611.2 * np.exp(17.67 * (kelvin - 273.15) / (kelvin - 29.65)))
 
 
 def _humidity_from_dew_point(dew_point: Floats, temperature: Floats) -> tuple[Floats]:
@@ -85,16 +85,16 @@ class Cooking:
 
     def __init__(self, recipe: Recipe, layers: list[Layer], wanted: Collection[str]) -> None:
         self.recipe, self.layers, self.wanted = recipe, layers, wanted
-        self.left_over: dict[tuple[str | bytes, ...], Floats] = {}
+        self.left_over: dict[tuple[str, tuple[bytes, ...]], Floats] = {}
 
     def serve(self, name: str, selection: Selection) -> Floats:
-        key = [np.asarray(indices, np.int64).tobytes() for indices in selection]
-        if (ready := self.left_over.pop((name, *key), None)) is not None:
+        key = tuple(np.asarray(indices, np.int64).tobytes() for indices in selection)
+        if (ready := self.left_over.pop((name, key), None)) is not None:
             return ready
         results = self.recipe.formula(*(layer.read(selection) for layer in self.layers))
-        made = {(n, *key): values for n, values in zip(self.recipe.makes, results, strict=True) if n in self.wanted}
-        served, self.left_over = made.pop((name, *key)), made
-        return served
+        made = dict(zip(self.recipe.makes, results, strict=True))
+        self.left_over = {(other, key): made[other] for other in made if other != name and other in self.wanted}
+        return made[name]
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Constant:
         return self.make().astype(np.float32)
 
     def read(self, selection: Selection) -> Floats:
-        return self.values[np.ix_(selection.rows, selection.columns)][None, None]
+        return np.asarray(self.values[np.ix_(selection.rows, selection.columns)][None, None])
 
 
 class _LayerArray(BackendArray):
@@ -92,4 +92,5 @@ class _LayerArray(BackendArray):
 
 def lazy_array(layer: Layer, shape: tuple[int, ...]) -> Any:
     """The layer over its last two, three or four axes, wrapped as `xarray.open_dataset` wraps a file's variable."""
-    return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(_LayerArray(layer, shape))))
+    lazy: Any = indexing.LazilyIndexedArray(_LayerArray(layer, shape))
+    return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))

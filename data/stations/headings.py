@@ -22,7 +22,7 @@ _HEADINGS = {
     "month": "month mon mo mes 月 月份",
     "day": "day dy dia 日",
     "hour": "hour hr hh hora uhrzeit 时 小时",
-    "minute": "minute minuto 分 分钟",
+    "minute": "minute min minuto 分 分钟",
     "lat": "lat latitude latitud 纬度",
     "lon": "lon longitude long lng longitud 经度",
     "elevation": "elevation elev altitude alt altitud elevacion stationheight 海拔 海拔高度 观测场海拔高度 测站高度",
@@ -30,10 +30,11 @@ _HEADINGS = {
         测风高度 观测高度""",
     "u": "u uwind windu ucomponent uwnd ugrd uas eastwardwind zonalwind u分量 u风 纬向风 东西向风",
     "v": "v vwind windv vcomponent vwnd vgrd vas northwardwind meridionalwind v分量 v风 经向风 南北向风",
-    "speed": """speed windspeed wspd ws spd windspd ff sknt sped wins windvelocity velocidad velocidadviento
+    "speed": """speed windspeed wspd ws spd windspd ff sknt sped wins wins2mi wins10mi
+        windvelocity velocidad velocidadviento
         velocidaddelviento valorobservado windgeschwindigkeit 风速""",
-    "direction": """direction winddirection wdir wd dir winddir drct windfromdirection direccion direccionviento
-        direcciondelviento windrichtung 风向""",
+    "direction": """direction winddirection wdir wd dir winddir drct wind2mi wind10mi windfromdirection
+        direccion direccionviento direcciondelviento windrichtung 风向""",
     "t2m": "t2m t temperature airtemperature temp airtemp tem tas tmpc tmpf temperatura temperatur 气温 温度",
     "units": "units unit speedunits speedunit unidadmedida unidad 单位",
     "quality": "quality qc qcflag qualityflag qualitycode flag windqc windflag speedqc speedflag 质量控制码 质控码",
@@ -44,6 +45,7 @@ _ROLES = {heading: (role, rank) for role, words in _HEADINGS.items() for rank, h
 _IMPLIED = {"sknt": "kt", "sped": "mph", "tmpf": "degF", "tmpc": "degC", "utc": "utc", "fechaobservacion": "local"}
 _FILLER = re.compile(r"\b(avg|mean|average|at|media|promedio|\d+ ?min)\b|\d+分钟|平均")
 _HEIGHT = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?(?:m\b(?! ?/| s\b)|米(?![/每])(?:高度)?)|(?<=[a-z]) ?(\d{2,3})\b")
+_EXTREME = re.compile(r"\b(max\w*|min|minim\w+|gusts?|peak|std?|sd|stdev)\b|最大|最小|极大|最高|最低")
 _BRACKETS = re.compile(r"[(\[【]([^)\]】]*)[)\]】]")
 
 ROLES = tuple(_HEADINGS)
@@ -96,6 +98,8 @@ def _split(text: str, bracketed: str, height: float | None) -> Heading | None:
 def interpret(heading: str) -> Heading | None:
     """`Wind speed 80 m (km/h)` is a speed, in km/h, at 80 m. None for a heading of no interest."""
     text, height = _FILLER.sub(" ", fold(heading).replace("_", " ")), None
+    if _EXTREME.search(text) and text.strip() != "min":
+        return None
     for attempt in range(2):
         bracketed = " ".join(_BRACKETS.findall(text)).strip(" ,")
         found = _split(_BRACKETS.sub(" ", text).strip(), bracketed, height)

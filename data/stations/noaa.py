@@ -69,4 +69,4 @@ def read_isd_lite(path: Path, text: str) -> pd.DataFrame:
         raise refusal(list(lines)[wrong.argmax()])
     named = re.search(r"\w{6}-\d{5}", path.name)
     columns = {"time": times, "speed": tenths_speed / 10, "direction": direction, "t2m": tenths_celsius / 10 + 273.15}
-    return pd.DataFrame({"station": named[0] if named else path.stem, **columns})
+    return pd.DataFrame({"station": named[0] if named else path.stem, "name": "", **columns})

@@ -33,6 +33,7 @@ _RANGES = {
 }
 # Out of range, these are codes for "missing": runs of nines, and those of the China Meteorological Administration.
 _SENTINEL = re.compile(r"-?(99+(\.9+)?|990|999\d{3}|327\d\d|8888)")
+_OTHER_SPEED_UNITS = re.compile(r"\b(knots?|kts?|nudos|mph|km/h)\b|0[.,]1 ?(m/s|米)")
 _UNITS_OPTIONS = {"m s-1": "speed_units", "K": "temperature_units"}
 _SURE_DECIMAL = re.compile(
     r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|0?([.,])\d+|[\d., ]+[., ]\d{3}([.,])\d{1,2})(?![\d.,])"
@@ -104,7 +105,7 @@ def _parse(text: str, role: str, mark: str) -> tuple[float, str] | None:
     return float(re.sub(rf"[^\de+\-{mark}]", "", match[1]).replace(",", ".")), match[2] or ""
 
 
-def _stated_units(column: Column, options: StationOptions, values: Floats) -> Linear:
+def _stated_units(column: Column, table: Table, options: StationOptions, values: Floats) -> Linear:
     role, note = column.heading.role, column.heading.note
     target = TARGET_UNITS[role]
     if role in ("lat", "lon", "direction"):
@@ -118,6 +119,8 @@ def _stated_units(column: Column, options: StationOptions, values: Floats) -> Li
         raise KMCastError(
             f"{column.path}: the column '{column.title}' is in unknown units, '{given or note}'. {remedy}."
         )
+    if option == "speed_units" and "units" not in table and (hint := _OTHER_SPEED_UNITS.search(table.preamble)):
+        raise KMCastError(f"{column.path}: the lines above its header mention '{hint[0]}'. Set stations.speed_units.")
     return Linear(1.0, 273.15) if role == "t2m" and not ((values > 150) & (values < 400)).any() else Linear()
 
 
@@ -161,7 +164,7 @@ def measurements(table: Table, role: str, options: StationOptions) -> Floats:
         return np.full(len(table.rows), np.nan)
     column, target = table[role], TARGET_UNITS[role]
     stored, suffixes = _parse_all(column, table, options)
-    default = _stated_units(column, options, stored)
+    default = _stated_units(column, table, options, stored)
     scale, offset = np.array([(conversion(suffix, target) if suffix else None) or default for suffix in suffixes]).T
     values = (stored * scale + offset)[column.codes]
     if target == "m s-1" and "units" in table and not column.heading.note:

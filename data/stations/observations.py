@@ -57,7 +57,6 @@ def _read_file(path: Path, options: StationOptions) -> pd.DataFrame:
     text = read_text(path, options)
     frame = read_isd_lite(path, text) if is_isd_lite(text) else read_table(parse_table(path, text, options), options)
     frame = frame.reindex(columns=["station", "name", "time", *PLACE, "u", "v", "speed", "direction", "t2m", "height"])
-    frame["name"] = frame["name"].fillna("")
     east, north = wind_components(frame["speed"].to_numpy(), frame["direction"].to_numpy())
     has_vector = frame["u"].notna() & frame["v"].notna()
     frame["u10"], frame["v10"] = frame["u"].where(has_vector, east), frame["v"].where(has_vector, north)

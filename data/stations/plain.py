@@ -1,6 +1,7 @@
 """Tables with a header: a user's own, the Iowa Mesonet's ASOS files, and ISD CSV."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,8 @@ def _wind_roles(table: Table, options: StationOptions) -> list[str]:
     polar = [role for role in ("speed", "direction") if role in table]
     if "u" not in table or "v" not in table:
         return polar
+    if "speed" in table and table.height_error(table["u"].heading) < table.height_error(table["speed"].heading):
+        return ["u", "v"]
     if len(polar) == 2 and (table["speed"].heading.note or not table["u"].heading.note):
         return polar
     if "speed" in table and table["speed"].heading.note != table["u"].heading.note:
@@ -66,7 +69,7 @@ def _values(table: Table, options: StationOptions) -> dict[str, Floats]:
         log.warning("%s has no %s.", table.path, "wind direction, so it gives speed alone" if roles else "wind")
     failed = _failed_rows(table, options)
     values = {role: np.where(failed, np.nan, measurements(table, role, options)) for role in (*roles, "t2m")}
-    stated = next((table[role].heading.height for role in roles if table[role].heading.height), np.nan)
+    stated = next(filter(None, (table[role].heading.height for role in roles)), np.nan)
     heights = measurements(table, "height", options)
     if "height" not in table and not options.height and {"height", "heightm", "高度"} & set(map(compact, table.titles)):
         log.warning(
@@ -86,6 +89,6 @@ def read_table(table: Table, options: StationOptions) -> pd.DataFrame:
         if len(pd.DataFrame(position)[["lat", "lon"]].dropna().drop_duplicates()) > 1:
             names = np.array([f"{lat:g} {lon:g}" for lat, lon in zip(position["lat"], position["lon"], strict=True)])
     # ISD is in UTC whatever the option, which may be meant for other files of the same call.
-    times = utc_times(table, names, StationOptions() if "wnd" in table else options)
+    times = utc_times(table, names, replace(options, time_zone="UTC") if "wnd" in table else options)
     other_name = table["name"].cells if "name" in table else ""
     return pd.DataFrame({"station": names, "name": other_name, "time": times, **position, **values})

@@ -16,7 +16,7 @@ from ...core.grid import wrap_longitude
 from ..paths import Paths, expand_paths
 from .headings import compact, fold
 from .numbers import measurements, plain_numbers
-from .table import Table, parse_table, read_text
+from .table import Column, Table, parse_table, read_text
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,18 @@ def coordinates(table: Table, options: StationOptions) -> dict[str, Floats]:
     return values | {"lon": wrap_longitude(values["lon"])}
 
 
+def _naming_columns(table: Table) -> list[Column]:
+    """Those that could name the stations, best first. An `id` that counts the rows comes last."""
+    counters = [[str(number) for number in range(first, first + len(table.rows))] for first in (0, 1)]
+    columns = [table[role] for role in ("station", "name", "icao") if role in table]
+    return sorted(columns, key=lambda column: column.distinct in counters)
+
+
 def station_names(table: Table) -> Array | None:
     if "usaf" in table and "wban" in table:  # neither is unique alone; spreadsheets drop their leading zeros
         pairs = zip(table["usaf"].cells, table["wban"].cells, strict=True)
         return np.array([f"{usaf:0>6}-{wban:0>5}" for usaf, wban in pairs], object)
-    if not (columns := [table[role] for role in ("station", "name", "icao") if role in table]):
+    if not (columns := _naming_columns(table)):
         return None
     if "" in columns[0].distinct:
         raise columns[0].refusal_of("", "leaves the row without a station. Fill it in.")
@@ -68,9 +75,9 @@ def open_sites(path: Paths, *, options: StationOptions | None = None) -> pd.Data
         if names is None:
             names = np.array([f"{file.stem} {number + 1}" for number in range(len(table.rows))])
         sites = {"station": names, "lat": position["lat"], "lon": position["lon"]}
-        naming = next((role for role in ("station", "name", "icao") if role in table), "lat")
+        used = [column.title for column in (*_naming_columns(table)[:1], table["lat"], table["lon"])]
         for index, title in enumerate(table.titles):
-            if title and title not in (*sites, *(table[role].title for role in (naming, "lat", "lon"))):
+            if title and title not in (*sites, *used):
                 sites[title] = table.column(index).cells
                 with suppress(KMCastError):  # text stays text
                     sites[title] = plain_numbers(table.column(index), table, options)
@@ -92,7 +99,7 @@ def _listed_places(paths: Paths, options: StationOptions) -> Iterator[tuple[obje
             raise table.lacks("the station", "station")
         places = np.column_stack(list(coordinates(table, options).values()))
         known = ~np.isnan(places[:, :2]).any(axis=1) & places[:, :2].any(axis=1)  # NOAA writes 0, 0 for unknown
-        for labels in [names, *(table[role].cells for role in ("station", "name", "icao") if role in table)]:
+        for labels in [names, *(column.cells for column in _naming_columns(table))]:
             yield from zip(labels[known], map(tuple, places[known]), strict=True)
 
 

@@ -12,16 +12,14 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from ...core.arrays import Array
 from ...core.config.reading import StationOptions
 from ...core.errors import KMCastError
-from .headings import ROLES, TARGET_UNITS, Heading, compact, fold, interpret
+from .headings import ROLES, TARGET_UNITS, WIND_ROLES, Heading, compact, fold, interpret
 
 log = logging.getLogger(__name__)
 
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SEPARATORS = (",", ";", "\t", "|", "，", " ")
 _MOST_TITLE_LINES = 100
 _SUMMARIES = {"total", "totals", "sum", "mean", "average", "promedio", "合计", "总计", "平均"}
@@ -33,13 +31,13 @@ def read_text(path: Path, options: StationOptions) -> str:
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     except (OSError, EOFError, zlib.error) as error:
         raise KMCastError(f"{path} cannot be read ({error}). Check the file, or download it again.") from None
-    encodings = [options.encoding] if options.encoding else ENCODINGS
-    text = from_bytes(data, cp_isolation=encodings, threshold=1.0, enable_fallback=False).best()
-    if text is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"CDF", b"\x89HDF")):
+    try:
+        return data.decode(options.encoding)
+    except (UnicodeError, LookupError) as error:
         raise KMCastError(
-            f"{path} is not text in {' or '.join(encodings)}. Save it as CSV in UTF-8, or set stations.encoding."
-        )
-    return str(text)
+            f"{path} is not a text table in {options.encoding} ({error}). Save it as CSV in UTF-8, or set "
+            "stations.encoding: gb18030 for Chinese Excel, cp1252 for western Excel, utf-16 for 'Unicode text'."
+        ) from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +70,8 @@ class Table:
     headings: list[Heading | None]
     rows: list[list[str]]
     lines: list[int]
-    preferred_height: float = 10.0
+    preferred_height: float
+    preamble: str  # the lines above the header, folded
 
     def __contains__(self, role: str) -> bool:
         return role in self._roles
@@ -82,6 +81,9 @@ class Table:
 
     def get(self, role: str) -> Column | None:
         return self._roles.get(role)
+
+    def height_error(self, heading: Heading) -> float:
+        return abs(heading.height - self.preferred_height) if heading.height else 0.0
 
     def column(self, position: int) -> Column:
         seen: dict[str, int] = {}
@@ -95,8 +97,7 @@ class Table:
         found: dict[str, list[tuple[float, int, int]]] = {}
         for position, heading in enumerate(self.headings):
             if heading:
-                distance = abs((heading.height or self.preferred_height) - self.preferred_height)
-                found.setdefault(heading.role, []).append((distance, heading.rank, position))
+                found.setdefault(heading.role, []).append((self.height_error(heading), heading.rank, position))
         columns = {}
         for role, rivals in found.items():
             first, *others = sorted(rivals)
@@ -132,8 +133,6 @@ def _headings(titles: list[str], options: StationOptions) -> list[Heading | None
             units = re.search(r"[(\[](.*)[)\]]", fold(title))
             heading = heading if heading and heading.role == role else Heading(role, units[1] if units else "")
             heading = replace(heading, rank=-1)
-        elif heading and heading.role in options.columns and set(chosen) & set(map(compact, titles)):
-            heading = None if compact(str(options.columns[heading.role])) in map(compact, titles) else heading
         headings.append(heading)
     return headings
 
@@ -145,7 +144,8 @@ def _find_header(path: Path, lines: list[str], options: StationOptions) -> tuple
         separators = [separator for separator in _SEPARATORS[:-1] if separator in line] or [" "]
         for separator in separators:
             titles = next(_records([line], separator), (0, []))[1]
-            count = len({heading.role for heading in _headings(titles, options) if heading})
+            roles = {heading.role for heading in _headings(titles, options) if heading}
+            count = len(roles) + (len(roles) > 1) * len(roles & set(WIND_ROLES))  # above a table of metadata
             # A sentence in a title may hold several of our words; a table's next line has as many cells.
             if separator == " " and len(next(_records(lines[number + 1 :][:1], " "), (0, []))[1]) != len(titles):
                 continue
@@ -178,7 +178,8 @@ def parse_table(path: Path, text: str, options: StationOptions) -> Table:
         raise KMCastError(f"{path} is not a readable table ({error}). Look for an unclosed quotation mark.") from None
     titles = [title.strip() for title in header]
     width = max(position for position, title in enumerate(titles) if title) + 1
-    table = Table(path, titles[:width], _headings(titles[:width], options), [], [], options.height or 10.0)
+    preamble = fold("".join(lines[:skipped]))
+    table = Table(path, titles[:width], _headings(titles[:width], options), [], [], options.height or 10.0, preamble)
 
     records = [(line, row) for line, row in records if any(map(str.strip, row)) and row != header]
     while records and sum(bool(cell.strip()) for cell in records[-1][1]) == 1:

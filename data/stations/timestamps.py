@@ -28,6 +28,9 @@ _STAMP = re.compile(rf"{_PART}([-/.年 ])\s*{_PART}[-/.月, ]\s*(\d{{1,4}})日?(
 _COMPACT = re.compile(rf"((?:18|19|20|21)\d\d)()(\d\d)(\d\d)(?:[t_ ]?{_CLOCK})?")
 _EPOCH = re.compile(r"1[0-7]\d{8}(\d{3})?")  # seconds or milliseconds; 18… to 21… are years
 _ZONE_NAMES = {"北京时": "+8", "北京时间": "+8", "bjt": "+8", "cot": "-5", "世界时": "utc"}
+_LOCAL_TIME = re.compile(
+    r"北京时|local (standard )?time|hora local|\blst\b|(utc|gmt) ?[+-]0?[1-9]|time.?zone(?!\W+utc\b)"
+)
 _NO_OFFSET = np.timedelta64("NaT", "s")
 
 
@@ -51,12 +54,17 @@ def _table_zone(table: Table, options: StationOptions) -> tzinfo:
     columns = [table[role] for role in TIME_ROLES if role in table and ZONE_NOTE.fullmatch(table[role].heading.note)]
     if columns and (zone := _zone(columns[0].heading.note)):
         return zone
-    if options.time_zone is None and not columns:
+    if options.time_zone is not None:
+        if zone := _zone(str(options.time_zone)):
+            return zone
+        problem = f"'{options.time_zone}' is no time zone"
+    elif columns:
+        problem = f"'{columns[0].title}' is local time"
+    elif hint := _LOCAL_TIME.search(table.preamble):
+        problem = f"the lines above its header mention '{hint[0]}'"
+    else:
         return UTC
-    if options.time_zone is not None and (zone := _zone(str(options.time_zone))):
-        return zone
-    problem = f"'{options.time_zone}' is no time zone" if options.time_zone else f"'{columns[0].title}' is local time"
-    raise KMCastError(f"{table.path}: {problem}. Set stations.time_zone, such as America/Bogota or UTC+8.")
+    raise KMCastError(f"{table.path}: {problem}. Set stations.time_zone, such as America/Bogota, UTC+8 or UTC.")
 
 
 def _clock(match: re.Match[str]) -> tuple[timedelta, timedelta | None]:

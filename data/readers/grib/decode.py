@@ -40,7 +40,7 @@ class Message:
 def opened(message: bytes, path: Path | str) -> Iterator[Message]:
     try:
         import eccodes  # optional, and slow to import
-    except ImportError:
+    except (ImportError, RuntimeError):  # the second where its C library is missing
         raise KMCastError(f"{path} is a GRIB file, and ecCodes is not installed. Run: pip install eccodes") from None
     try:
         with _LOCK:

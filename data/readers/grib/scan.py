@@ -1,5 +1,6 @@
 """Groups the fields of a GRIB file by grid, time and member."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,6 +26,7 @@ def _grid_key(file: BinaryIO, field: Field) -> bytes | str:
 
 def scan_grib(path: Path, options: ReadOptions) -> Contents:
     sources: dict[Any, Source] = {}
+    repeats: Counter[Any] = Counter()
     geometries, location, others = dict(_latest_geometry), path.absolute(), 0
     with path.open("rb") as file:
         for field in fields_of(file, path):
@@ -36,7 +38,9 @@ def scan_grib(path: Path, options: ReadOptions) -> Contents:
                 _latest_geometry.clear()
                 _latest_geometry[grid_key] = geometries[grid_key]
             geometry, static = geometries[grid_key], product.layer in STATIC
-            key = grid_key if static else (grid_key, product.start, product.valid, product.member)
+            repeats[grid_key, product] += 1  # a repeat gets a source of its own, and so is counted with the duplicates
+            when = product.start, product.valid, product.member, repeats[grid_key, product]
+            key = grid_key if static else (grid_key, when)
             if key not in sources:
                 times = None if static else Times(np.array([product.valid]), np.array([product.start]))
                 sources[key] = Source(

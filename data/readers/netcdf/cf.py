@@ -18,6 +18,7 @@ from .stored import Axes, Packing, Stored
 from .time_axes import TimeAxes, time_axes
 
 _MEMBER = re.compile(r"member(_id)?|number|realization|ens(emble)?(_member)?\d*|m", re.IGNORECASE)
+_UNDATED = re.compile(r"(valid_)?time|sample", re.IGNORECASE)
 _MOST_PROBED = 2**26  # values; looking for absent forecasts may decompress them all
 
 
@@ -51,6 +52,7 @@ def _layout(header: Header, variable: Entry, options: ReadOptions) -> _Layout | 
     versions = "expver" if "expver" in variable.dims else None
     taken = [placement.rows, placement.columns, member, versions]
     when = time_axes(header, variable, taken, options.names)
+    taken += [] if when else [dim for dim in variable.dims if _UNDATED.fullmatch(dim)]
     axes = Axes(placement.rows, placement.columns, when.dims if when else (), member, versions)
     return _Layout(placement, when, axes, labels, [dim for dim in variable.dims if dim not in (*taken, *axes.samples)])
 
@@ -104,7 +106,7 @@ def _best_claims(header: Header, options: ReadOptions, contents: Contents) -> di
                 name = wind_layer(claim.layer, grid_relative=False)
                 rivals.setdefault(name, []).append((entry, claim, layout))
     if not any(layouts.values()):
-        contents.holds.append("but no latitude-longitude grid (name its coordinates: datasets.read.names.lat and .lon)")
+        contents.holds.append("no latitude or longitude that is known (see datasets.read.names.lat and .lon)")
     best = {}
     for name, found in rivals.items():
         found.sort(key=lambda rival: (rival[1].evidence, rival[1].layer))  # east wind before x wind
@@ -120,6 +122,7 @@ def _best_claims(header: Header, options: ReadOptions, contents: Contents) -> di
 
 def scan_cf(header: Header, options: ReadOptions) -> Contents:
     contents = Contents([], [name for name, entry in header.entries.items() if name not in entry.dims], header.attrs)
+    contents.attrs.pop("coordinates", None)  # xarray's own bookkeeping
     sources: dict[tuple[_Layout, bool], Source] = {}
     for name, (entry, claim, layout) in _best_claims(header, options, contents).items():
         static = name in STATIC

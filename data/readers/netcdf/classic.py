@@ -17,7 +17,9 @@ def expected_size(path: Path) -> int:
         count_bytes = 8 if version == 5 else 4
 
         def number(size: int = count_bytes) -> int:
-            return int.from_bytes(file.read(size), "big", signed=True)
+            if len(octets := file.read(size)) < size:
+                raise OSError("its header is incomplete")
+            return int.from_bytes(octets, signed=True)
 
         def skip(item_bytes: int = 1) -> None:
             file.seek(_padded(number() * item_bytes), 1)

@@ -15,7 +15,10 @@ _SIGNS = {
     "lat": ("latitude", ("degrees_north", "degree_north", "degree_n", "degrees_n"), ("lat", "latitude", "nav_lat")),
     "lon": ("longitude", ("degrees_east", "degree_east", "degree_e", "degrees_e"), ("lon", "longitude", "nav_lon")),
 }
-_X_NAMES = ("x", "rlon", "west_east", "lon", "longitude", "projection_x_coordinate", "grid_longitude")
+_AXIS_NAMES = {
+    "x": {"x", "rlon", "west_east", "lon", "longitude", "projection_x_coordinate", "grid_longitude"},
+    "y": {"y", "rlat", "south_north", "lat", "latitude", "projection_y_coordinate", "grid_latitude"},
+}
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,10 @@ def find_coordinate(header: Header, dims: tuple[str, ...], axis: str, names: dic
     return max(candidates, key=lambda entry: len(entry.dims), default=None)
 
 
-def _is_x(header: Header, dim: str) -> bool:
+def _is_axis(header: Header, dim: str, axis: str) -> bool:
     entry = header.entries.get(dim)
-    return dim.lower() in _X_NAMES or bool(
-        entry and {entry.text("axis").lower(), entry.text("standard_name")} & {*_X_NAMES}
-    )
+    described = [entry.text("axis").lower(), entry.text("standard_name")] if entry else []
+    return bool(_AXIS_NAMES[axis] & {dim.lower(), *described})
 
 
 def plane_of(header: Header, entry: Entry) -> Floats:
@@ -76,10 +78,10 @@ def place(header: Header, variable: Entry, names: dict[str, str]) -> Placement |
         return Placement(checked_grid(header, values_of(lat), values_of(lon)), lat.dims[0], lon.dims[0])
     if lat and lon and len(lat.dims) > 1 and lat.dims == lon.dims:
         (rows, columns), points = lat.dims[-2:], [plane_of(header, lat), plane_of(header, lon)]
-        if _is_x(header, rows) and not _is_x(header, columns):
+        if _is_axis(header, rows, "x") and not _is_axis(header, columns, "x"):
             rows, columns, points = columns, rows, [values.T for values in points]
-    elif (mapping := header.entries.get(variable.text("grid_mapping"))) and len(variable.dims) > 1:
-        rows, columns = sorted(variable.dims[-2:], key=lambda dim: _is_x(header, dim))
+    elif mapping := header.entries.get(variable.text("grid_mapping")):
+        rows, columns = (next((dim for dim in variable.dims if _is_axis(header, dim, axis)), "") for axis in "yx")
         if not {rows, columns} <= header.entries.keys():
             return None
         points = _unproject(header, mapping, header.entries[columns], header.entries[rows])

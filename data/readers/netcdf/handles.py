@@ -48,7 +48,8 @@ class Entry:
 
     @cached_property
     def dims(self) -> tuple[str, ...]:
-        return tuple(self._variable.dims if isinstance(self._variable, xr.Variable) else self._variable.dimensions)
+        from_zarr = isinstance(self._variable, xr.Variable)
+        return tuple(self._variable.dims if from_zarr else self._variable.dimensions)
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -98,11 +99,10 @@ def _size_cache(variable: Any, field_axes: Collection[int]) -> int:
     counts = [-(-size // chunk) for size, chunk in zip(variable.shape, chunks, strict=True)]
     chunk_bytes = math.prod(chunks) * variable.dtype.itemsize
     kept = math.prod(counts[axis] for axis in field_axes)
-    shared_by_fields = any(chunk > 1 for axis, chunk in enumerate(chunks) if axis not in field_axes)
-    if shared_by_fields:
+    if any(chunk > 1 for axis, chunk in enumerate(chunks) if axis not in field_axes):  # chunks hold several samples
         kept = max(kept, min(math.prod(counts), SMALL_VARIABLE_BYTES // chunk_bytes))
-    size = min(kept * chunk_bytes, max(CACHE_BYTES, chunk_bytes)) if shared_by_fields else 0
-    variable.set_var_chunk_cache(size + 1, 10 * kept + 1, 0.0)
+    size = min(kept * chunk_bytes, max(CACHE_BYTES, chunk_bytes))
+    variable.set_var_chunk_cache(size + 1, 10 * kept + 1009, 0.0)
     return int(size)
 
 

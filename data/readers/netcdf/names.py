@@ -73,6 +73,7 @@ _DESCRIBED_LEVEL = re.compile(r"(?<![\d.])(\d+)[\s_-]*(hpa|mb|millibar|m|met(?:e
 _NOT_THE_FIELD = re.compile(r"\b(max(imum)?|min(imum)?|gusts?|standard.deviation|variance|anomaly|spread)\b")
 _OTHER_SURFACE = re.compile(r"tropopause|sigma|hybrid|model.level|layer|cloud|hub")
 _SEA_LEVEL = re.compile(r"sea.level|\bmsl|^(psl|slp|prmsl\w*)\b")
+_VERTICAL = re.compile(r"lev|height|pres|isobaric|sigma|hybrid|altitude|^z$")
 _LEVELLESS = ("sp", "terrain", "landmask")
 
 
@@ -106,8 +107,20 @@ def _named_level(entry: Entry, parts: re.Match[str]) -> Level | None:
 
 
 def _scalar_levels(header: Header, entry: Entry) -> list[Level]:
-    listed = [header.entries[name] for name in entry.text("coordinates").split() if name in header.entries]
-    return [level for coordinate in listed if not coordinate.dims for level in _levels_along(coordinate) or ()]
+    """The single levels that the variable lists, or failing that the file holds. One that is unreadable is NaN."""
+    vertical = {
+        name: levels
+        for name, scalar in header.entries.items()
+        if not scalar.dims
+        and (levels := _levels_along(scalar) or [Level(np.nan, "")] * bool(_VERTICAL.search(name.lower())))
+    }
+    listed = vertical.keys() & entry.text("coordinates").split()
+    return [level for name in listed or vertical for level in vertical[name]]
+
+
+def _hints_at_a_level(entry: Entry) -> bool:
+    stated = {str(value).lower() for key, value in entry.attrs.items() if _VERTICAL.search(key.lower())}
+    return bool(stated - {"surface", "0"} or _OTHER_SURFACE.search(_description(entry)))
 
 
 def _quantity(entry: Entry, stem: str) -> str | None:
@@ -137,8 +150,8 @@ def claims(header: Header, entry: Entry, level_dims: list[str], names: dict[str,
 
     if mapped := [ours for ours, theirs in names.items() if theirs == entry.name and ours in LAYER_UNITS]:
         for ours in mapped:
-            quantity = re.sub(r"\d.*", "", ours)
-            places = [fixed for level, fixed in along if layer_name(quantity, level) == ours] if along else [{}]
+            stem = re.sub(r"\d.*", "", ours)
+            places = [fixed for level, fixed in along if layer_name(stem, level) == ours] if along else [{}]
             yield from (Claim(ours, Evidence.MAPPED, fixed) for fixed in places)
         return
 
@@ -153,11 +166,12 @@ def claims(header: Header, entry: Entry, level_dims: list[str], names: dict[str,
     # A name outranks a scalar coordinate, which xarray attaches to every variable of a merged file.
     named, scalars = _named_level(entry, parts), _scalar_levels(header, entry)
     if along or named or scalars:
-        only = [named] if named else scalars if len(scalars) == 1 else []
+        all_near_surface = all(level.unit == "m" and level.value <= 10 for level in scalars)
+        only = [named] if named else scalars if len(scalars) == 1 or all_near_surface else []
         for level, fixed in along or [(level, {}) for level in only]:
             if layer := layer_name(quantity, level):
                 yield Claim(layer, evidence, fixed)
-    elif entry.text("GRIB_typeOfLevel") in ("", "surface") and not _OTHER_SURFACE.search(_description(entry)):
+    elif not _hints_at_a_level(entry):
         if entry.text("standard_name") == "geopotential":
             yield Claim("terrain", Evidence.ASSUMED, {})
         elif entry.text("standard_name") in _STANDARD_NAMES and not level_dims and not re.search(r"\d\d", entry.name):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cftime
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, Indices
 from ....core.errors import KMCastError
 from ....core.times import DAY, EPOCH_UNITS
 from ..source import GREGORIAN, Times
@@ -27,7 +27,7 @@ _LEAD = re.compile(r"(forecast_period|forecast_hour|lead\w*|step|prediction_time
 class TimeAxes:
     dims: tuple[str, ...]
     times: Times
-    undated: np.typing.NDArray[np.intp]  # samples whose time is a fill value
+    undated: Indices  # samples whose time is a fill value
 
 
 def _unit_seconds(header: Header, entry: Entry, unit: str) -> float:
@@ -71,20 +71,27 @@ def _plays(entry: Entry, part: re.Pattern[str]) -> bool:
     return bool(part.fullmatch(entry.text("standard_name")) or part.fullmatch(entry.name))
 
 
+def _preference(entry: Entry, listed: list[str], names: dict[str, str]) -> tuple[int, ...]:
+    is_declared = entry.name in (*listed, *entry.dims) or entry.text("standard_name") == "time"
+    return entry.name == names.get("time"), entry.name == "valid_time", len(entry.dims), is_declared
+
+
 def time_axes(
     header: Header, variable: Entry, other_dims: Iterable[str | None], names: dict[str, str]
 ) -> TimeAxes | None:
     """The times along the variable's dimensions, `other_dims` apart; None if it has none."""
     dims, listed = set(variable.dims) - set(other_dims), variable.text("coordinates").split()
     nearby = [entry for entry in header.entries.values() if set(entry.dims) <= dims and entry.dtype.kind in "iuf"]
-    nearby.sort(key=lambda e: (e.name != names.get("time"), e.name != "valid_time", -len(e.dims), e.name not in listed))
+    nearby.sort(key=lambda entry: _preference(entry, listed, names), reverse=True)
     dates = [entry for entry in nearby if _is_date(entry)]
     valid = _first(entry for entry in dates if not _plays(entry, _START))
     start = _first(entry for entry in dates if _plays(entry, _START))
     lead = _first(entry for entry in nearby if _plays(entry, _LEAD) and not _is_date(entry))
     if valid and lead and not set(lead.dims) <= set(valid.dims):
         valid, start = None, start or valid  # (time, step): the "time" is the start
-    elif valid and not start and valid.name == "valid_time":
+    elif valid and lead and not lead.text("units"):
+        lead = None  # perhaps a mere counter, and the times are known without it
+    if valid and not start and valid.name == "valid_time":
         start = _first(entry for entry in dates if entry.name == "time")
     if not (dated := valid or start):
         return None
