@@ -48,7 +48,7 @@ class Panel:
 def _degrees(positive: str, negative: str) -> FuncFormatter:
     def label(value: float, _: int) -> str:
         degrees = round(float(wrap_longitude(np.array(value))), 6)
-        return f"{abs(degrees):g}°{positive if degrees > 0 else negative if degrees < 0 else ''}"
+        return f"{abs(degrees):g}°{positive if degrees > 0 else negative if -180 < degrees < 0 else ''}"
 
     return FuncFormatter(label)
 

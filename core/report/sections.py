@@ -25,81 +25,71 @@ def _curves(verification: Verification, scores: Scores, place: str) -> list[Curv
     return [Curves(scores, place, quantity.name) for quantity in [each for each in scored if each.leading] or scored]
 
 
+def _headline(tables: ScoreTables) -> Section:
+    main = tables.of([*_CORE, "spectral_distance", "p99_error", "mean_field_rmse"], _HEADLINE_CAPTION)
+    more = ["within_tolerance", "tolerance", "pearson", "anomaly_correlation", "ssim", "psnr", "psnr_range"]
+    more += ["crps_ordinary", "vector_rmse", "direction_mae"]
+    return Section("Headline", [main, tables.skill(), tables.of(more, "", "More point scores")])
+
+
+def _coarse_scale(tables: ScoreTables) -> Section:
+    caption = (
+        "Each source, averaged back to the coarse cells. Zero is not the aim: where the coarse model errs, a good "
+        "downscaler must depart from it as far as the truth does."
+    )
+    return Section("Is the coarse scale kept?", [tables.of(["coarse_rmse", "coarse_bias"], caption)])
+
+
+def _small_scales(tables: ScoreTables, curves: list[Curves], unit: str) -> Section:
+    spectra = tables.of(
+        ["spectral_distance", "welch_distance", "spectral_slope", "correlation_length"],
+        f"Of one member. Spectral distances are best at 0; the slope and the length ({unit}) should be the truth's.",
+    )
+    ramps = tables.grouped(
+        "Lag, h",
+        lambda found: found.get("lag_hours", {}),
+        ["correlation", "ramp_std", "ramp_mae"],
+        "Of one member. Fields drawn independently at each time persist less than the truth, and change more.",
+        "Persistence and ramps",
+    )
+    figures = [each.spectra(unit) for each in curves]
+    return Section("Are the small scales credible?", [*figures, spectra, tables.kinematics(), ramps])
+
+
+def _odds_and_extremes(tables: ScoreTables, curves: list[Curves]) -> Section:
+    figures = [each.calibration() for each in curves]
+    intervals = tables.grouped(
+        "Interval",
+        lambda found: found.get("intervals", {}),
+        ["nominal", "coverage", "width"],
+        "Between sorted members. Coverage should equal the nominal share, at the least width.",
+        "Interval coverage and width",
+    )
+    distribution = tables.of(
+        ["mean", "std", "p99_error", "kl_divergence", "tail_dependence", "variance_ratio"],
+        "Tail dependence is 0.05 by chance, and 1 if a member's extremes coincide with the truth's.",
+    )
+    joint = tables.grouped(
+        "With",
+        lambda found: found.get("joint_exceedance", {}),
+        ["frequency", "tail_dependence"],
+        "How often both pass the truth's 95th percentiles at once, winds by magnitude. Compare with the truth's row.",
+        "Joint extremes",
+    )
+    blocks = [*figures, intervals, tables.events(), distribution, joint, tables.return_levels()]
+    return Section("Are the odds and the extremes right?", blocks)
+
+
 def _grid_sections(verification: Verification, scores: Scores) -> list[Section]:
-    tables, curves, unit = (
-        ScoreTables(scores, "grid"),
-        _curves(verification, scores, "grid"),
-        verification.setting.distance_unit,
-    )
-    consistency = tables.of(
-        ["coarse_rmse", "coarse_bias"],
-        "Each source, averaged back to the coarse cells. Read it against the truth's row: where the coarse model errs, "
-        "a good downscaler must depart from it as far as the truth does.",
-    )
-    small_scales = [
-        *(each.spectra(unit) for each in curves),
-        tables.of(
-            ["spectral_distance", "welch_distance", "spectral_slope", "correlation_length"],
-            "Of one member. Distances from the truth's spectrum are best at 0; the slope and the length "
-            f"({unit}) should be the truth's.",
-        ),
-        tables.kinematics(),
-        tables.grouped(
-            "Lag, h",
-            lambda found: found.get("lag_hours", {}),
-            ["correlation", "ramp_std", "ramp_mae"],
-            "Of one member. Fields drawn independently at each time persist less than the truth, and change more.",
-            "Persistence and ramps",
-        ),
-    ]
-    calibration = [
-        *(each.calibration() for each in curves),
-        tables.grouped(
-            "Interval",
-            lambda found: found.get("intervals", {}),
-            ["nominal", "coverage", "width"],
-            "Between sorted members. Coverage should equal the nominal share, at the least width.",
-            "Interval coverage and width",
-        ),
-        tables.events(),
-        tables.of(
-            ["mean", "std", "p99_error", "kl_divergence", "tail_dependence", "variance_ratio"],
-            "The distribution of all members. Tail dependence is 0.05 by chance, "
-            "and 1 if the extremes coincide with the truth's.",
-        ),
-        tables.grouped(
-            "With",
-            lambda found: found.get("joint_exceedance", {}),
-            ["frequency", "tail_dependence"],
-            "How often both variables pass the truth's 95th percentiles at once, "
-            "winds by magnitude. Compare with the truth.",
-            "Joint extremes",
-        ),
-        tables.return_levels(),
-    ]
-    more = [
-        "within_tolerance",
-        "tolerance",
-        "pearson",
-        "anomaly_correlation",
-        "ssim",
-        "psnr",
-        "psnr_range",
-        "crps_ordinary",
-        "vector_rmse",
-        "direction_mae",
-    ]
-    headline = tables.of([*_CORE, "spectral_distance", "p99_error", "mean_field_rmse"], _HEADLINE_CAPTION)
+    tables, curves = ScoreTables(scores, "grid"), _curves(verification, scores, "grid")
+    breakdowns = [each.breakdown() for each in curves]
     return [
-        Section("Headline", [headline, tables.skill(), tables.of(more, "", "More point scores")]),
+        _headline(tables),
         Section("Fields", [*example_maps(verification)]),
-        Section("Is the coarse scale kept?", [consistency]),
-        Section("Are the small scales credible?", small_scales),
-        Section("Are the odds and the extremes right?", calibration),
-        Section(
-            "Does it hold everywhere?",
-            [*error_maps(verification), *(each.breakdown() for each in curves), tables.breakdown()],
-        ),
+        _coarse_scale(tables),
+        _small_scales(tables, curves, verification.setting.distance_unit),
+        _odds_and_extremes(tables, curves),
+        Section("Does it hold everywhere?", [*error_maps(verification), *breakdowns, tables.breakdown()]),
     ]
 
 

@@ -63,6 +63,11 @@ def test_bad_options_are_refused(case, options, message):
         kmcast.verify(*case[:2], **options)
 
 
+def test_a_coarse_input_must_cover_the_grid(case):
+    with pytest.raises(kmcast.KMCastError, match="does not cover"):
+        kmcast.verify(*case[:2], coarse=case[2].isel(lon=slice(3)))
+
+
 def test_the_report_is_self_contained_and_keeps_text_as_text(case, station, tmp_path):
     forecast, truth, coarse = case
     forecast = forecast[["u10", "v10"]].assign_attrs(
