@@ -17,6 +17,7 @@ from ..core.regrid import Bilinear, CellMeans, covering_indices, require_cover
 from ..core.variables import STATIC
 from .pairing import pair_samples
 from .readers import MissingFiles, open_fields
+from .scoring_inputs import as_fields
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,13 @@ class Fields:
     @classmethod
     def open(cls, paths: Any, options: ReadOptions, variables: Sequence[str] | None = None) -> "Fields":
         return cls(open_fields(paths, variables, options=options), str(paths))
+
+    @classmethod
+    def of(cls, given: Any, options: ReadOptions, variables: Sequence[str] | None = None) -> "Fields":
+        """From files, or from a Dataset in KMCast's names and units."""
+        if isinstance(given, xr.Dataset):
+            return cls(as_fields(given, "input"), "The input")
+        return cls.open(given, options, variables)
 
     @classmethod
     def open_training_data(cls, paths: Any, options: ReadOptions, variables: Sequence[str] | None = None) -> "Fields":

@@ -1,6 +1,5 @@
 """What a model downscales, and how physical fields become the network's condition and target."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -94,30 +93,42 @@ class Task:
         features, prior = self.regression_terms(coarse, moments)
         return prior + self.regression.predict(features, coefficients)
 
+    def baseline(self, coarse: Floats, moments: Moments, members: int, seed: int) -> Floats:
+        """The regression plus resampled errors of its own: a cheap ensemble that is hard to beat."""
+        errors = self.regression_errors
+        assert errors is not None
+        draws = [np.random.default_rng([seed, second % 2**63]).choice(len(errors), members, members > len(errors)) for second in moments.seconds.tolist()]
+        return self.regress(coarse, moments) + errors[np.transpose(draws)]
+
     @cached_property
-    def _maps(self) -> list[tuple[Floats, str]]:
-        """The condition's constant channels, each with the wind component that it mirrors as."""
-        maps = []
+    def _maps(self) -> dict[tuple[str, str], Floats]:
+        """The condition's constant channels, by name and by the wind component that each mirrors as."""
+        maps = {}
         if self.uses_regression:
-            maps += [(np.log(scale / scale.mean()), "") for scale in self.residual_scale]
-        if self.uses_geography and not os.environ.get("XNOCOMPASS"):
-            # A compass, by which the network can tell a mirror image from the real region.
-            maps += [(np.ones(self.fine.shape, np.float32), axis) for axis in "uv"]
+            scales = zip(self.targets, self.residual_scale, strict=True)
+            maps |= {(f"log error scale of {name}", ""): np.log(scale / scale.mean()) for name, scale in scales}
+        if self.uses_geography:
+            # By this the network can tell a mirror image from the real region.
+            maps |= {(f"compass {axis}", axis): np.ones(self.fine.shape, np.float32) for axis in "uv"}
         if self.uses_geography and "terrain" in self.static:
             terrain = self.static["terrain"]
             slopes = np.gradient(terrain)
             steepness = np.sqrt(np.mean(np.square(slopes))) + 1.0
-            maps += [(terrain / (np.sqrt(np.mean(terrain**2)) + 10.0), "")]
-            maps += [(slope / steepness, axis) for slope, axis in zip(slopes, "vu", strict=True)]
+            maps["terrain", ""] = terrain / (np.sqrt(np.mean(terrain**2)) + 10.0)
+            maps |= {(f"slope {axis}", axis): slope / steepness for slope, axis in zip(slopes, "vu", strict=True)}
         if self.uses_geography and "landmask" in self.static:
-            maps += [(self.static["landmask"], "")]
+            maps["landmask", ""] = self.static["landmask"]
         return maps
 
     @cached_property
-    def channel_axes(self) -> list[str]:
-        """For each channel of the condition, the wind component that it mirrors as."""
-        axes = [wind_axis(name) for name in self.inputs + self.targets * self.uses_regression]
-        return axes + [axis for _, axis in self._maps] + [""] * (2 * len(self.cycles) * self.uses_geography)
+    def channels(self) -> list[tuple[str, str]]:
+        """Each channel of the condition, and the wind component that it mirrors as."""
+        return [
+            *((name, wind_axis(name)) for name in self.inputs),
+            *((f"regression of {name}", wind_axis(name)) for name in self.targets if self.uses_regression),
+            *self._maps,
+            *((f"{wave} of {cycle}", "") for wave in ("sine", "cosine") for cycle in self.cycles if self.uses_geography),
+        ]
 
     def scale(self, window: Window) -> Floats:
         return self.residual_scale[:, *window] if self.uses_regression else self.residual_scale
@@ -129,7 +140,7 @@ class Task:
         channels = [(fields - self.input_offset) / self.input_scale]
         if regressed is not None:
             channels.append((regressed - bilinear) / self.scale(window))
-        channels += [values[None, *window] for values, _ in self._maps]
+        channels += [values[None, *window] for values in self._maps.values()]
         if self.uses_geography:
             channels.append(np.broadcast_to(clock[:, None, None], (len(clock), *fields.shape[1:])))
         return np.concatenate(channels, dtype=np.float32), bilinear if regressed is None else regressed

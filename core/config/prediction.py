@@ -18,7 +18,6 @@ class Sampling:
 class PredictOptions(Sampling):
     input: Any = None
     output: str | None = None  # unset: prediction.nc in output_dir
-    overwrite: bool = False
     box: list[float] | None = None  # west, east, south, north: predict this part of the grid only
     summary: bool = False  # write the mean, spread, quantiles and exceedance probabilities, not the members
     quantiles: list[float] = field(default_factory=lambda: [0.1, 0.5, 0.9])

@@ -1,5 +1,6 @@
 """The kernels as differentiable Paddle functions. Tensors and arrays share memory throughout."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -28,16 +29,16 @@ def _tensor(array: Array) -> Tensor:
 
 def _empty(*shape: int) -> Array:
     """An array that starts on a cache line, as NumPy's do not: split vectors are slow to load and store."""
-    raw = np.empty(int(np.prod(shape)) + WIDTH, np.float32)
-    start = -raw.ctypes.data % 64 // 4
+    raw = np.empty(math.prod(shape) + WIDTH, np.float32)
+    start = -raw.__array_interface__["data"][0] % 64 // 4
     return raw[start : start + raw.size - WIDTH].reshape(shape)
 
 
 def _widen(array: Array, *axes: int) -> Array:
     """Pad axes with zeros to whole vectors."""
-    shape = [size + -size % WIDTH if axis in axes else size for axis, size in enumerate(array.shape)]
-    if shape == list(array.shape):
+    if not any(array.shape[axis] % WIDTH for axis in axes):
         return array
+    shape = [size + -size % WIDTH if axis in axes else size for axis, size in enumerate(array.shape)]
     wide = np.zeros(shape, np.float32)
     wide[tuple(map(slice, array.shape))] = array
     return wide

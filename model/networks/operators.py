@@ -67,7 +67,10 @@ class Operators:
 
     def upsample(self, x: Tensor) -> Tensor:
         """Nearest neighbour, twice the size."""
-        return functional.interpolate(x, scale_factor=2, mode="nearest", data_format=self.layout)
+        sizes = x.shape if paddle.in_dynamic_mode() else paddle.shape(x)
+        height, width = (sizes[1], sizes[2]) if self.channels_last else (sizes[2], sizes[3])
+        # paddle2onnx cannot export `scale_factor`.
+        return functional.interpolate(x, size=[2 * height, 2 * width], mode="nearest", data_format=self.layout)
 
     def downsample(self, x: Tensor) -> Tensor:
         """Means of 2×2 points."""

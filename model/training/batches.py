@@ -31,7 +31,7 @@ class Batches:
         task = model.task
         self.patch = np.minimum(options.patch, task.fine.shape)
         self.clock = task.clock(samples.moments)
-        axes = np.array(task.channel_axes + [wind_axis(name) for name in task.targets])
+        axes = np.array([axis for _, axis in task.channels] + [wind_axis(name) for name in task.targets])
         self.signs = [np.where(axes == axis, np.float32(-1), np.float32(1))[:, None, None] for axis in "vu"]
 
     def _sample_at(self, position: int) -> int:
@@ -47,7 +47,7 @@ class Batches:
         corners = rng.integers(-overhang, room + overhang + 1, (size, 2)).clip(0, room)
         flips = rng.random((size, 2)) < 0.5 * self.mirror
         cases = np.empty((size, len(self.signs[0]), *self.patch), np.float32)
-        split = len(task.channel_axes)
+        split = len(task.channels)
         for case, position, (top, left), flip in zip(cases, count(number * size), corners.tolist(), flips, strict=False):
             sample, window = self._sample_at(position), (slice(top, top + self.patch[0]), slice(left, left + self.patch[1]))
             guess = regressed[sample, :, *window] if task.uses_regression else None

@@ -3,7 +3,6 @@
 import logging
 import math
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,10 +12,10 @@ from typing import Any
 
 import numpy as np
 from tensorboardX import SummaryWriter
-from tqdm import tqdm
 
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
+from ...core.progress import progress_bar
 from ..device import Device
 from ..machine import seconds_running
 from ..store import Model
@@ -93,7 +92,7 @@ class Trainer:
         workers = self.config.datasets.train.num_workers
         workers = 4 * learner.device.gpu if workers is None else workers
         stream = prefetch(lambda number: learner.stage(self.batches(number, options.accumulate)), progress.step, workers)
-        bar = tqdm(total=100, bar_format="{percentage:3.0f}%|{bar:20}| {elapsed} {desc}", mininterval=0.5 if sys.stderr.isatty() else 30)
+        bar = self.bar = progress_bar(100)
         next_save, first = time.monotonic() + _SAVE_SECONDS, progress.step
         with closing(stream), bar, _stop_requests() as stops:
             while (done := self._share_done()) < 1 or not progress.steps_taken:
@@ -163,7 +162,7 @@ class Trainer:
         progress.training_seconds += progress.validation_seconds
         self.curves.add_scalar("validation/crps", score.crps, progress.step)
         self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
-        tqdm.write(f"Step {progress.step}: validation CRPS {score.crps:.4f}, spread over error {score.spread_over_error:.2f}")
+        self.bar.write(f"Step {progress.step}: validation CRPS {score.crps:.4f}, spread over error {score.spread_over_error:.2f}")
         if progress.best_crps is None or score.crps < progress.best_crps:
             progress.best_crps, progress.best_step, self.best = score.crps, progress.step, model.weights
         self.last_score = score

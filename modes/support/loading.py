@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from ...core.config.schema import Config
+from ...core.grid import Box, Grid
+from ...data.pairs import CoarseInput, Fields, crop_to_box
 from ...model.published import PublishedCheckpoint
 from ...model.store import Model, load_model
 from . import recipes
-from .pairs import Pairs, open_pairs
+from .pairs import Pairs, open_pairs, published_inputs
 
 
 def own_model(config: Config) -> Model | None:
@@ -17,11 +19,25 @@ def own_model(config: Config) -> Model | None:
     return replace(model, method=recipes.with_schedule(model.method, config.model.beta_schedule.eval))
 
 
+def _published(config: Config, inputs: list[str], coarse: Grid, fine: Fields) -> Model:
+    task = recipes.published_task(config, inputs, coarse, fine.grid)
+    model = recipes.published_model(PublishedCheckpoint(recipes.model_path(config)), task, config.model)
+    model.record["placeholder_grid"] = bool(fine.data.attrs.get("placeholder_grid"))
+    return model
+
+
 def model_and_pairs(config: Config) -> tuple[Model, Pairs]:
     if model := own_model(config):
         return model, open_pairs(config, model.task)
     pairs = open_pairs(config, published_recipe=True)
-    task = recipes.published_task(config, pairs.inputs, pairs.coarse.grid, pairs.fine.grid)
-    model = recipes.published_model(PublishedCheckpoint(recipes.model_path(config)), task, config.model)
-    model.record["placeholder_grid"] = bool(pairs.fine.data.attrs.get("placeholder_grid"))
-    return model, pairs
+    return _published(config, pairs.inputs, pairs.coarse.grid, pairs.fine), pairs
+
+
+def published_for_input(config: Config, fields: Fields) -> Model:
+    """The published file is on the fine grid already; for other input, the fine files give the grid."""
+    inputs, fine = published_inputs(fields), fields
+    if not fields.data.attrs.get("published"):
+        recipes.published_u_range(config, inputs)
+        fine = Fields.open_training_data(config.datasets.ds_wrf_path, config.datasets.read)
+    fine = crop_to_box(fine, Box(*config.region.box) if config.region.box else None)
+    return _published(config, inputs, CoarseInput(fields, inputs, fine.grid).grid, fine)

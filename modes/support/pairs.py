@@ -34,6 +34,10 @@ def is_simulated(fields: Fields) -> bool:
     return "simulated" in str(fields.data.attrs.get("source", "")).lower()
 
 
+def published_inputs(coarse: Fields) -> list[str]:
+    return [SCALED_U if SCALED_U in coarse.data else "u10", "v10"]
+
+
 @dataclass(frozen=True, eq=False)
 class Pairs:
     coarse: CoarseInput | CoarsenedInput
@@ -81,7 +85,7 @@ def open_pairs(config: Config, task: Task | None = None, *, published_recipe: bo
 def _choose_variables(config: Config, coarse: Fields, fine: Fields, published_recipe: bool) -> tuple[list[str], list[str]]:
     options = config.datasets
     if published_recipe:
-        return [SCALED_U if coarse.data.attrs.get("published") else "u10", "v10"], ["v10"]
+        return published_inputs(coarse), ["v10"]
     inputs = options.inputs or [name for name in (SCALED_U, *CHANNELS) if name in coarse.data]
     targets = options.targets or ["u10", "v10"]
     if not options.targets and fine.data.attrs.get("published") and "u10" not in fine.data:

@@ -57,22 +57,26 @@ def new_method(recipe: str, options: ModelOptions) -> Method:
 
 def new_architecture(task: Task, options: ModelOptions) -> Architecture:
     kind, outputs = "light" if options.recipe == "fast" else "sr3", len(task.targets)
-    return Architecture(kind, len(task.channel_axes) + outputs, outputs, options.unet)
+    return Architecture(kind, len(task.channels) + outputs, outputs, options.unet)
 
 
 def _column(*values: float) -> Floats:
     return np.array(values, np.float32)[:, None, None]
 
 
-def published_task(config: Config, inputs: list[str], coarse: Grid, fine: Grid) -> Task:
-    """The published scaling. The checkpoint holds no grid, so the data's stands in."""
-    u_range = (0.0, 1.0) if SCALED_U in inputs else config.datasets.read.gfs_u_range
+def published_u_range(config: Config, inputs: list[str]) -> list[float]:
+    u_range = [0.0, 1.0] if SCALED_U in inputs else config.datasets.read.gfs_u_range
     if u_range is None:
         raise KMCastError(
             "The published weights take GFS u scaled to 0..1 by a range that was not published, so they work on the "
             "published files alone. If you know the range in m/s, give datasets.read.gfs_u_range=[low,high]."
         )
-    low, high = (_column(*ends) for ends in zip(u_range, GFS_V_RANGE, strict=True))
+    return u_range
+
+
+def published_task(config: Config, inputs: list[str], coarse: Grid, fine: Grid) -> Task:
+    """The published scaling. The checkpoint holds no grid, so the data's stands in."""
+    low, high = (_column(*ends) for ends in zip(published_u_range(config, inputs), GFS_V_RANGE, strict=True))
     least, most = map(_column, V_DIFFERENCE_RANGE)
     return Task(inputs, ["v10"], coarse, fine, low, high - low, low, high, _column(0), least, most - least, 3 * 3600)
 

@@ -1,0 +1,70 @@
+"""Writing fields to CF NetCDF a piece at a time."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from ..core.errors import KMCastError
+from ..core.files import atomic
+from ..core.times import EPOCH_UNITS, calendar_of
+from .pairing import START
+
+_TIME_NAMES = {"time": "valid time", START: "start of the forecast"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Variables, and where they go along the dimensions that they do not fill."""
+
+    region: Mapping[str, slice]
+    variables: Mapping[str, xr.Variable]
+
+
+def sample_coords(fields: xr.Dataset) -> tuple[str, dict[str, xr.Variable]]:
+    """The samples' dimension, which is `time` where valid times are unique, and their coordinates."""
+    times = fields["time"].values
+    dim = "time" if len(np.unique(times)) == len(times) else "sample"
+    encoding = {"units": EPOCH_UNITS, "calendar": calendar_of(times), "dtype": "float64"}
+    return dim, {
+        name: xr.Variable(dim, fields[name].values, {"standard_name": name, "long_name": meaning}, encoding)
+        for name, meaning in _TIME_NAMES.items()
+        if name in fields.coords
+    }
+
+
+def assemble(frame: xr.Dataset, pieces: Iterable[Piece]) -> xr.Dataset:
+    """In memory, what `write` puts in a file."""
+    whole: dict[str, xr.Variable] = {}
+    for piece in pieces:
+        for name, part in piece.variables.items():
+            if name not in whole:
+                whole[name] = xr.Variable(part.dims, np.empty([frame.sizes[dim] for dim in part.dims], np.float32), part.attrs)
+            whole[name][{dim: piece.region[dim] for dim in piece.region if dim in part.dims}] = part
+    return frame.assign(whole)
+
+
+def write(path: Path, frame: xr.Dataset, pieces: Iterable[Piece]) -> None:
+    """`frame` holds the coordinates, static fields and attributes; its attributes may change until the last piece."""
+    auxiliary = " ".join(str(name) for name in frame.coords if name not in frame.dims)
+    for coordinate in frame.variables.values():
+        coordinate.encoding["_FillValue"] = None
+    try:
+        with atomic(path) as scratch:
+            frame.to_netcdf(scratch, engine="netcdf4")
+            with netCDF4.Dataset(scratch, "a") as file:
+                file.set_fill_off()
+                for piece in pieces:
+                    for name, part in piece.variables.items():
+                        if name not in file.variables:
+                            created = file.createVariable(name, "f4", tuple(map(str, part.dims)))
+                            created.setncatts(part.attrs | ({"coordinates": auxiliary} if auxiliary else {}))
+                        file[name][tuple(piece.region.get(str(dim), slice(None)) for dim in part.dims)] = part.values
+                file.setncatts({str(name): value for name, value in frame.attrs.items()})
+                if "coordinates" in file.ncattrs():
+                    file.delncattr("coordinates")  # xarray's note of coordinates that no variable had claimed yet
+    except RuntimeError as error:  # how netCDF4 reports a failed write
+        raise KMCastError(f"{path} could not be written ({error}). Check that the disk has room.") from error

@@ -1,0 +1,130 @@
+"""One prediction: its coordinates and attributes, and its values a piece at a time."""
+
+import logging
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import xarray as xr
+
+from ... import __version__
+from ...core.arrays import Floats, Indices
+from ...core.config.prediction import PredictOptions
+from ...core.errors import KMCastError
+from ...core.grid import Box
+from ...core.times import time_step
+from ...core.variables import VARIABLES
+from ...data.pairs import CoarsenedInput, CoarseInput, Fields
+from ...data.products import summarise, summary_coords
+from ...data.writer import Piece, sample_coords
+from ...model.methods.base import Engine
+from ...model.predictor import Predictor
+from ...model.store import Model
+from ...model.task import WHOLE
+from .pairs import is_simulated, moments_of, starts_of
+
+log = logging.getLogger(__name__)
+
+_PIECE_VALUES = 2**23
+_CONDITION_VALUES = 2**24
+_FAR_OUTSIDE = 0.5  # of the training range, beyond either end
+
+
+class Prediction:
+    def __init__(
+        self, model: Model, engine: tuple[Engine, int], source: CoarseInput | CoarsenedInput, options: PredictOptions, seed: int
+    ) -> None:
+        self.model, self.source, self.options, task = model, source, options, model.task
+        if options.summary and options.members < 2:
+            raise KMCastError("predict.summary needs two members or more. Raise predict.members.")
+        window = task.fine.window(Box(*options.box)) if options.box else WHOLE
+        if window is None:
+            raise KMCastError(f"predict.box={options.box} lies outside the model's grid ({task.fine.bounds}).")
+        self.predictor = Predictor(model, *engine, options, seed, window)
+        self.moments, self.grid = moments_of(source.fields), task.fine.take(*window)
+        self.dim, coords = sample_coords(source.fields.data)
+        coords["member"] = xr.Variable("member", np.arange(options.members, dtype="i4"), {"standard_name": "realization"})
+        static = {name: (self.grid.dims, values[window], VARIABLES[name].attrs) for name, values in task.static.items()}
+        self.frame = xr.Dataset(static, coords | self.grid.coords, self._attrs(seed))
+        self.warnings: dict[str, str] = {}
+        self._check_scales()
+
+    def _attrs(self, seed: int) -> dict[str, str | int]:
+        record, fields = self.model.record, self.source.fields
+        simulated = record.get("simulated") or is_simulated(fields)
+        return {
+            "Conventions": "CF-1.11",
+            "title": "KMCast downscaled ensemble",
+            "source": f"KMCast {__version__}" + ", from simulated data" * bool(simulated),
+            "history": f"Downscaled by KMCast {__version__}",
+            "kmcast_method": self.model.method.name,
+            "kmcast_evaluations": self.predictor.evaluations,
+            "kmcast_seed": seed,
+            "kmcast_coarsened_input": int(record.get("coarsened_input", False)),
+            **dict(zip(("kmcast_training_start", "kmcast_training_end"), record.get("period", ()), strict=False)),
+            **{name: 1 for name in ("placeholder_times", "placeholder_grid") if fields.data.attrs.get(name)},
+        }
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic not in self.warnings:
+            self.warnings[topic] = message
+            self.frame.attrs["kmcast_warnings"] = " ".join(self.warnings.values())
+            log.warning("Warning: %s", message)
+
+    def _check_scales(self) -> None:
+        task = self.model.task
+        trained = float(np.mean(task.coarse.spacing_km))
+        given = float(np.mean(self.source.fields.grid.spacing_km if isinstance(self.source, CoarseInput) else trained))
+        if not 0.8 < given / trained < 1.25:
+            self._warn("resolution", f"The input's resolution is {given:.0f} km, and the model was trained on {trained:.0f} km.")
+        step = time_step(self.moments.seconds, starts_of(self.source.fields))
+        if step and task.time_step and step != task.time_step and not self.model.record.get("published_weights"):
+            self._warn("step", f"The input's time step is {step / 3600:g} h, and the model was trained on {task.time_step / 3600:g} h.")
+
+    def coarse(self, samples: slice | Indices) -> Floats:
+        task, values = self.model.task, self.source(samples)
+        slack = _FAR_OUTSIDE * (task.input_high - task.input_low)
+        outside = ((values < task.input_low - slack) | (values > task.input_high + slack)).any(axis=(0, 2, 3))
+        for channel in np.flatnonzero(outside):
+            name, seen = task.inputs[channel], values[:, channel]
+            self._warn(
+                name,
+                f"The input's {name} spans {seen.min():.5g} to {seen.max():.5g}, far outside the training range of "
+                f"{task.input_low[channel].item():.5g} to {task.input_high[channel].item():.5g}: do not trust the result there.",
+            )
+        return values
+
+    def variables(self, values: Floats, dim: str) -> dict[str, xr.Variable]:
+        """Name the targets of a (member, sample, target, row, column) array."""
+        return {
+            name: xr.Variable(("member", dim, *self.grid.dims), values[:, :, index], VARIABLES[name].attrs)
+            for index, name in enumerate(self.model.task.targets)
+        }
+
+    def pieces(self) -> Iterator[Piece]:
+        """Pieces of bounded size. A summary needs all members in one."""
+        area, members = self.model.task.fine.shape[0] * self.model.task.fine.shape[1], self.options.members
+        fields = max(_PIECE_VALUES // (area * len(self.model.task.targets)), 1)
+        together = members if self.options.summary else min(members, fields)
+        samples = max(min(fields // together, _CONDITION_VALUES // (area * self.model.architecture.inputs)), 1)
+        for first, member in product(range(0, len(self.moments.seconds), samples), range(0, members, together)):
+            region = {self.dim: slice(first, first + samples), "member": slice(member, member + together)}
+            values = self.predictor(self.coarse(region[self.dim]), self.moments[region[self.dim]], np.arange(members)[region["member"]])
+            yield Piece(region, self.variables(values, self.dim))
+
+    def as_requested(self, pieces: Iterator[Piece]) -> tuple[xr.Dataset, Iterator[Piece]]:
+        """The frame and pieces of the members, or of their summary."""
+        if not self.options.summary:
+            return self.frame, pieces
+        self.frame = self.frame.drop_vars("member").assign_coords(summary_coords(self.options.quantiles, self.options.thresholds))
+        self.frame.attrs["kmcast_members"] = self.options.members
+        return self.frame, (summarise(piece, self.frame) for piece in pieces)
+
+
+def coarse_input(model: Model, fields: Fields) -> CoarseInput:
+    if model.record.get("placeholder_grid") and not fields.data.attrs.get("placeholder_grid"):
+        raise KMCastError(
+            f"The model's training files had no latitudes and longitudes, so {fields.name} cannot be put on its grid. "
+            "Give input in the format of those files."
+        )
+    return CoarseInput(fields, model.task.inputs, model.task.fine, model.task.coarse)
