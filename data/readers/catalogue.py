@@ -12,7 +12,7 @@ from ...core.errors import KMCastError
 from ...core.grid import Grid, wrap_longitude
 from ...core.variables import STATIC, VARIABLES
 from .derived import RECIPES, ingredients
-from .naming import SCALED_U
+from .naming import SCALED_U, wind_layer
 from .source import Contents, Source
 
 log = logging.getLogger(__name__)
@@ -134,6 +134,8 @@ class Catalogue:
         path, holds = self._example
         known = [*_servable(self._seen), *(name for name in STATIC if name in self._seen)]
         recognised = f" KMCast recognises {_listing(known)}." if known else ""
+        if wind_layer(example, grid_relative=True) in self._seen - {example}:
+            recognised += " Its wind is along the grid's axes, so both components are needed to turn it."
         return KMCastError(
             f"{path} has {what}. It holds {_listing(holds)}.{recognised} Use files that have the variable, leave it "
             f"out (datasets.inputs, datasets.targets), or give its name with +datasets.read.names.{example}=NAME."

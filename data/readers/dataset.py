@@ -107,16 +107,17 @@ def _read_static(source: Source, name: str, checked: bool) -> Floats:
     return np.asarray(read_layer(source, name, everywhere, checked)[0, 0])
 
 
-def _from_bearings(function: np.ufunc, source: Source) -> Floats:
-    return np.asarray(function(grid_angle(source.grid, source.x_decreases)))
+def _from_angle(function: np.ufunc, angle: Constant) -> Floats:
+    return np.asarray(function(angle.values))
 
 
 def _static_layers(sources: list[Source], grid: Grid, checked: bool) -> dict[str, Layer]:
     """Each static field from the first file that has it on this grid. The grid's angle defaults to its bearings."""
     on_grid = [source for source in sources if source.grid is grid]
+    angle = Constant(partial(grid_angle, grid, on_grid[0].x_decreases))
     layers: dict[str, Layer] = {
-        SINE: Constant(partial(_from_bearings, np.sin, on_grid[0])),
-        COSINE: Constant(partial(_from_bearings, np.cos, on_grid[0])),
+        SINE: Constant(partial(_from_angle, np.sin, angle)),
+        COSINE: Constant(partial(_from_angle, np.cos, angle)),
     }
     holders = {name: source for source in reversed(on_grid) if source.times is None for name in source.layers}
     layers |= {name: Constant(partial(_read_static, source, name, checked)) for name, source in holders.items()}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Array, Floats
 from ...core.config.reading import StationOptions
 from ...core.errors import KMCastError
 from ..units import Linear, conversion
@@ -34,6 +34,7 @@ _RANGES = {
 # Out of range, these are codes for "missing": runs of nines, and those of the China Meteorological Administration.
 _SENTINEL = re.compile(r"-?(99+(\.9+)?|990|999\d{3}|327\d\d|8888)")
 _OTHER_SPEED_UNITS = re.compile(r"\b(knots?|kts?|nudos|mph|km/h)\b|0[.,]1 ?(m/s|米)")
+_OTHER_DIRECTION = re.compile(r"\b(to|towards?|tens|10s|magnetic)\b|去向")
 _UNITS_OPTIONS = {"m s-1": "speed_units", "K": "temperature_units"}
 _SURE_DECIMAL = re.compile(
     r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|0?([.,])\d+|[\d., ]+[., ]\d{3}([.,])\d{1,2})(?![\d.,])"
@@ -108,6 +109,11 @@ def _parse(text: str, role: str, mark: str) -> tuple[float, str] | None:
 def _stated_units(column: Column, table: Table, options: StationOptions, values: Floats) -> Linear:
     role, note = column.heading.role, column.heading.note
     target = TARGET_UNITS[role]
+    if role == "direction" and _OTHER_DIRECTION.search(note):
+        raise KMCastError(
+            f"{column.path}: convert the column '{column.title}' to the direction that the wind blows from, in "
+            "degrees clockwise from true north."
+        )
     if role in ("lat", "lon", "direction"):
         return conversion(note, target) or Linear()
     option = _UNITS_OPTIONS.get(target)
@@ -145,6 +151,13 @@ def _parse_all(column: Column, table: Table, options: StationOptions) -> tuple[F
 def plain_numbers(column: Column, table: Table, options: StationOptions) -> Floats:
     """A column with no units or range of its own."""
     return _parse_all(column, table, options)[0][column.codes]
+
+
+def marked_calm(directions: Column) -> Array:
+    """The rows whose direction says that it was calm. 999017 is the China Meteorological Administration's code."""
+    return np.array([_text(cell).removesuffix(".0") in (*_CALM, "999017") for cell in directions.distinct])[
+        directions.codes
+    ]
 
 
 def _units_by_row(table: Table) -> Floats:

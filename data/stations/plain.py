@@ -9,15 +9,17 @@ import pandas as pd
 from ...core.arrays import Array, Floats
 from ...core.config.reading import StationOptions
 from ...core.errors import KMCastError
+from ..units import Linear, conversion
 from .headings import compact, fold
 from .noaa import isd_values
-from .numbers import measurements
+from .numbers import marked_calm, measurements
 from .positions import coordinates, station_names
 from .table import Table
 from .timestamps import utc_times
 
 log = logging.getLogger(__name__)
 
+_CALM_SPEED = 0.5  # m/s; a vane may report calm while the cups still turn
 _PASSED = {"", "ok", "good", "pass", "passed", "valid", "正确"}
 _FAILED = {"bad", "fail", "failed", "suspect", "invalid", "error", "erroneous", "rejected", "missing", "可疑", "错误"}
 
@@ -51,14 +53,19 @@ def _wind_roles(table: Table, options: StationOptions) -> list[str]:
         return ["u", "v"]
     if len(polar) == 2 and (table["speed"].heading.note or not table["u"].heading.note):
         return polar
-    if "speed" in table and table["speed"].heading.note != table["u"].heading.note:
-        if not table["u"].heading.note and not options.speed_units:
-            raise KMCastError(
-                f"{table.path}: '{table['speed'].title}' states its units and '{table['u'].title}' does not. "
-                "Set stations.speed_units."
-            )
+    if "speed" not in table:
         return ["u", "v"]
-    return ["u", "v", *polar[:1]]
+    unlabelled, labelled = sorted((table["u"], table["speed"]), key=lambda column: bool(column.heading.note))
+    if not (
+        unlabelled.heading.note
+        or options.speed_units
+        or conversion(labelled.heading.note or "m/s", "m s-1") == Linear()
+    ):
+        raise KMCastError(
+            f"{table.path}: '{labelled.title}' states its units and '{unlabelled.title}' does not. "
+            "Set stations.speed_units."
+        )
+    return ["u", "v", "speed"]
 
 
 def _values(table: Table, options: StationOptions) -> dict[str, Floats]:
@@ -67,8 +74,11 @@ def _values(table: Table, options: StationOptions) -> dict[str, Floats]:
         raise table.lacks("the wind: speed and direction, or u and v", "speed")
     if "u" not in roles and roles != ["speed", "direction"]:
         log.warning("%s has no %s.", table.path, "wind direction, so it gives speed alone" if roles else "wind")
+    values = {role: measurements(table, role, options) for role in (*roles, "t2m")}
+    if "direction" in values:
+        values["speed"][marked_calm(table["direction"]) & ~(values["speed"] > _CALM_SPEED)] = 0
     failed = _failed_rows(table, options)
-    values = {role: np.where(failed, np.nan, measurements(table, role, options)) for role in (*roles, "t2m")}
+    values = {role: np.where(failed, np.nan, column) for role, column in values.items()}
     stated = next(filter(None, (table[role].heading.height for role in roles)), np.nan)
     heights = measurements(table, "height", options)
     if "height" not in table and not options.height and {"height", "heightm", "高度"} & set(map(compact, table.titles)):

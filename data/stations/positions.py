@@ -1,6 +1,7 @@
 """Where stations are: from their own table, a second table, or the config."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 PLACE = ["lat", "lon", "elevation"]
 SAME_PLACE_DEGREES = 0.05
+_FORMATTED_NUMBER = re.compile(r"(\d{1,3}(?:[,.\s]\d{3})+|\d+)(?:[.,]00?)?")
+_ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 Place = tuple[float, float, float]
 
 
@@ -42,6 +45,12 @@ def _naming_columns(table: Table) -> list[Column]:
     return sorted(columns, key=lambda column: column.distinct in counters)
 
 
+def _tidy(name: str) -> str:
+    """A spreadsheet may write the station 58362 as 58362.0 or 58,362."""
+    number = _FORMATTED_NUMBER.fullmatch(name)
+    return re.sub(r"\D", "", number[1]) if number else " ".join(name.split())
+
+
 def station_names(table: Table) -> Array | None:
     if "usaf" in table and "wban" in table:  # neither is unique alone; spreadsheets drop their leading zeros
         pairs = zip(table["usaf"].cells, table["wban"].cells, strict=True)
@@ -50,9 +59,10 @@ def station_names(table: Table) -> Array | None:
         return None
     if "" in columns[0].distinct:
         raise columns[0].refusal_of("", "leaves the row without a station. Fill it in.")
-    # "Riohacha" and "RIOHACHA" are one station, as are 54511 and 54511.0.
-    spellings: dict[str, str] = {}
-    names = [cell.removesuffix(".0") if cell[:-2].isdigit() else " ".join(cell.split()) for cell in columns[0].distinct]
+    if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, columns[0].distinct), None):
+        raise columns[0].refusal_of(rounded, "has lost digits in a spreadsheet. Fetch the original again.")
+    spellings: dict[str, str] = {}  # "Riohacha" and "RIOHACHA" are one station
+    names = [_tidy(cell) for cell in columns[0].distinct]
     return np.array([spellings.setdefault(fold(name), name) for name in names], object)[columns[0].codes]
 
 

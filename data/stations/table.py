@@ -117,11 +117,14 @@ class Table:
 
 
 def _records(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the number of its last line, counted from 1."""
+    """Each record with the number of its first line, counted from 1."""
     if separator == " ":
         lines = [_DATE_THEN_CLOCK.sub(r"\1T\2", line.replace("\t", " ").strip()) for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader)
+    previous = 0
+    for row in reader:
+        yield previous + 1, row
+        previous = reader.line_num
 
 
 def _headings(titles: list[str], options: StationOptions) -> list[Heading | None]:
@@ -182,7 +185,7 @@ def parse_table(path: Path, text: str, options: StationOptions) -> Table:
     table = Table(path, titles[:width], _headings(titles[:width], options), [], [], options.height or 10.0, preamble)
 
     records = [(line, row) for line, row in records if any(map(str.strip, row)) and row != header]
-    while records and sum(bool(cell.strip()) for cell in records[-1][1]) == 1:
+    while records and _is_footnote(records[-1][1]):
         log.info("%s: line %d is taken for a footnote.", path, skipped + records.pop()[0])
     for line, row in records:
         first = next(cell for cell in row if cell.strip()).strip()
@@ -207,6 +210,11 @@ def parse_table(path: Path, text: str, options: StationOptions) -> Table:
     if not table.rows:
         raise KMCastError(f"{path} has a header but no rows. Export it again, for a period that has data.")
     return table
+
+
+def _is_footnote(row: list[str]) -> bool:
+    first, *others = filter(None, map(str.strip, row))
+    return not others and not first[0].isdigit()
 
 
 def _swallows(row: list[str], separator: str, width: int) -> bool:

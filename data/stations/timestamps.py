@@ -29,7 +29,7 @@ _COMPACT = re.compile(rf"((?:18|19|20|21)\d\d)()(\d\d)(\d\d)(?:[t_ ]?{_CLOCK})?"
 _EPOCH = re.compile(r"1[0-7]\d{8}(\d{3})?")  # seconds or milliseconds; 18… to 21… are years
 _ZONE_NAMES = {"北京时": "+8", "北京时间": "+8", "bjt": "+8", "cot": "-5", "世界时": "utc"}
 _LOCAL_TIME = re.compile(
-    r"北京时|local (standard )?time|hora local|\blst\b|(utc|gmt) ?[+-]0?[1-9]|time.?zone(?!\W+utc\b)"
+    r"北京时|local (standard )?time|hora local|\blst\b|(utc|gmt) ?[+-]0?[1-9]|time.?zone(?!.*\b(utc|gmt)\b)"
 )
 _NO_OFFSET = np.timedelta64("NaT", "s")
 
@@ -102,6 +102,8 @@ def _date(match: re.Match[str], order: str) -> datetime:
     parts = dict(zip(order, (first, second, third), strict=True))
     month = _MONTHS.index(parts["m"][:3]) + 1 if parts["m"].isalpha() else int(parts["m"])
     year = int(parts["y"]) if len(parts["y"]) == 4 else datetime.strptime(parts["y"], "%y").year
+    if not 1700 < year < 2200:
+        raise ValueError("no observation is that far away")
     return datetime(year, month, int(parts["d"]))
 
 
@@ -146,7 +148,7 @@ def _clocks(column: Column) -> tuple[Array, Array]:
 
 def _from_parts(table: Table, options: StationOptions) -> Array:
     parts = pd.DataFrame({role: plain_numbers(table[role], table, options) for role in ("year", "month", "day")})
-    dates = pd.to_datetime(parts.where(parts["year"] > 1000), errors="coerce")
+    dates = pd.to_datetime(parts.where(parts["year"].between(1700, 2200)), errors="coerce")
     if dates.isna().any():
         raise table["day"].refusal(int(dates.isna().argmax()), "makes no date with its month and four-digit year.")
     return np.asarray(dates, "M8[s]")

@@ -68,6 +68,7 @@ def test_names_and_units(read, name, units, stored, ours, expected):
         ("wind", EAST | {"long_name": "Eastward wind at 850 hPa"}, {}),
         ("wind", EAST, {"level": 850}),
         ("wind", EAST | {"level": "850"}, {}),
+        ("t", {"standard_name": "air_temperature", "GRIB_typeOfLevel": "surface"}, {}),
         ("ua850", EAST, {}),
         ("tasmax", {"standard_name": "air_temperature", "cell_methods": "time: maximum"}, {}),
         ("psl", {"standard_name": "air_pressure_at_mean_sea_level"}, {}),

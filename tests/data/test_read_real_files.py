@@ -138,6 +138,15 @@ def test_wrf_wind_is_turned_by_the_bearings_of_its_grid(formats):
     assert wind(as_stored, 1, 2, 3) == pytest.approx((-3.4357, -6.0103), abs=1e-4)
 
 
+def test_an_extract_of_wrfout_is_still_turned(formats, tmp_path):
+    with xr.open_dataset(formats / "wrf/test_wrf_2014-10-01_00_00_00") as stored:
+        stored[["U10", "V10", "XLAT", "XLONG"]].rename(XLAT="lat", XLONG="lon").to_netcdf(tmp_path / "both.nc")
+        stored[["U10", "Times", "XLAT", "XLONG"]].to_netcdf(tmp_path / "one.nc")
+    assert wind(open_fields(tmp_path / "both.nc"), 0, 2, 3) == pytest.approx((-1.072, -6.917), abs=1e-3)
+    with pytest.raises(KMCastError, match="both components are needed"):
+        open_fields(tmp_path / "one.nc", ["u10"])
+
+
 def test_wrf_with_stored_angles_and_a_restart(formats):
     path = formats / "wrf/wrf_d01_allvars_cropped.nc"
     fields = open_fields(path, ["u10", "v10"])

@@ -102,6 +102,7 @@ SAME_OBSERVATION = {
     + "Total,,,,5.5,\nEnd\n",
     "byte-order mark": "\ufeff" + HEADER.upper() + ROW,
     "numbered rows": "id," + HEADER.replace("station", "name") + "1," + ROW,
+    "comments": "#DEBUG: Time Zone -> Etc/UTC\n" + HEADER + ROW,
     "tabs": (HEADER + ROW).replace(",", "\t"),
     "spaces": (HEADER + ROW).replace(",", "   "),
     "joined downloads": HEADER + ROW + HEADER + ROW,
@@ -144,6 +145,8 @@ def test_other_encodings_are_stated_not_guessed(save, name, encoding):
         ("0,", (0, 0, 0)),
         ("0,999", (0, 0, 0)),
         ("calm,C", (0, 0, 0)),
+        ("0.2,999017", (0, 0, 0)),
+        (",静风", (0, 0, 0)),
         ("2,VRB", (NAN, NAN, 2)),
         ("2,990", (NAN, NAN, 2)),
         ("2,360", (0, -2, 2)),
@@ -174,6 +177,11 @@ def test_calm_variable_and_missing(save, cells, expected):
         (HEADER.replace("direction", "speed") + ROW, "both 'speed' and 'speed'"),
         (HEADER.replace("speed", "gust") + ROW, "no column for the wind"),
         (HEADER.replace("time", "when") + ROW, "no column for the time"),
+        (HEADER.replace("direction", "direction (to)") + ROW, "that the wind blows from"),
+        ("time,sknt,u,v\n2022-01-01,5,3,4", "'sknt' states its units and 'u' does not"),
+        (HEADER + ROW.replace("2022", "9999"), "line 2.*not a date"),
+        (HEADER + ROW.replace("270", '"270') + ROW, "line 2.*unclosed quotation mark"),
+        (HEADER + ROW.replace("A", "7.24926E+10"), "line 2.*lost digits"),
         (HEADER, "no rows"),
         ("", "empty"),
         (ROW, "no header"),
@@ -217,6 +225,11 @@ def test_quality_columns(save):
     assert open_stations(save(text.format(0, 1)), good_flags=["1"]).speed.isna().tolist() == [True, False]
     with pytest.raises(KMCastError, match="stations.good_flags"):
         open_stations(save(text.format(0, 1)))
+
+
+def test_station_numbers_as_spreadsheets_format_them(save):
+    rows = [f"{number};2022-01-0{day};1" for day, number in enumerate(["58362", "58362.0", "58,362", "58 362"], 1)]
+    assert set(open_stations(save("\n".join(["station;date;speed", *rows]))).station) == {"58362"}
 
 
 def test_conflicting_repeats_are_reported(save, caplog):

@@ -18,7 +18,7 @@ from .stored import Axes, Packing, Stored
 from .time_axes import TimeAxes, time_axes
 
 _MEMBER = re.compile(r"member(_id)?|number|realization|ens(emble)?(_member)?\d*|m", re.IGNORECASE)
-_UNDATED = re.compile(r"(valid_)?time|sample", re.IGNORECASE)
+_UNDATED = re.compile(r".*(time|date|sample).*", re.IGNORECASE)
 _MOST_PROBED = 2**26  # values; looking for absent forecasts may decompress them all
 
 
@@ -57,7 +57,7 @@ def _layout(header: Header, variable: Entry, options: ReadOptions) -> _Layout | 
     return _Layout(placement, when, axes, labels, [dim for dim in variable.dims if dim not in (*taken, *axes.samples)])
 
 
-def _is_grid_relative(entry: Entry, claim: Claim, layout: _Layout, options: ReadOptions) -> bool:
+def _is_grid_relative(entry: Entry, layout: _Layout, options: ReadOptions) -> bool:
     if layout.placement.grid.rectilinear:
         return False
     if options.wind_relative_to:
@@ -66,8 +66,9 @@ def _is_grid_relative(entry: Entry, claim: Claim, layout: _Layout, options: Read
         return entry.text("GRIB_uvRelativeToGrid") == "1"
     if standard_name := entry.text("standard_name"):
         return standard_name.startswith(("x_", "y_", "grid_"))
-    # THREDDS and wgrib2 pass on NCEP's projected wind as it is.
-    return claim.layer[0] in "xy" or bool(re.match(r"[uv](-component|grd)", entry.name.lower()))
+    # Extracts of wrfout keep WRF's wind as it is, and THREDDS and wgrib2 keep NCEP's.
+    from_wrf = entry.name in ("U10", "V10") and ("stagger" in entry.attrs or "west_east" in entry.dims)
+    return from_wrf or bool(re.match(r"[uv](-component|grd)", entry.name.lower()))
 
 
 def _absent_forecasts(entry: Entry, layout: _Layout) -> list[int]:
@@ -126,7 +127,7 @@ def scan_cf(header: Header, options: ReadOptions) -> Contents:
     sources: dict[tuple[_Layout, bool], Source] = {}
     for name, (entry, claim, layout) in _best_claims(header, options, contents).items():
         static = name in STATIC
-        layer = wind_layer(name, _is_grid_relative(entry, claim, layout, options))
+        layer = wind_layer(name, _is_grid_relative(entry, layout, options))
         if name == "sp" and is_sea_level(entry):
             contents.problems[name] = f"{entry.name} is sea-level pressure, not surface pressure. Leave sp out."
         elif not layout.when and not static:

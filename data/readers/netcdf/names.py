@@ -123,6 +123,12 @@ def _hints_at_a_level(entry: Entry) -> bool:
     return bool(stated - {"surface", "0"} or _OTHER_SURFACE.search(_description(entry)))
 
 
+def _may_be_near_surface(entry: Entry) -> bool:
+    """GRIB's "surface" is the ground itself, and its temperature is not the air's."""
+    has_level = "GRIB_typeOfLevel" in entry.attrs or re.search(r"\d\d", entry.name)
+    return entry.text("standard_name") in _STANDARD_NAMES and not has_level
+
+
 def _quantity(entry: Entry, stem: str) -> str | None:
     description, standard_name = _description(entry), entry.text("standard_name")
     if _NOT_THE_FIELD.search(f"{description} {entry.text('cell_methods')}".replace("_", " ")):
@@ -174,7 +180,7 @@ def claims(header: Header, entry: Entry, level_dims: list[str], names: dict[str,
     elif not _hints_at_a_level(entry):
         if entry.text("standard_name") == "geopotential":
             yield Claim("terrain", Evidence.ASSUMED, {})
-        elif entry.text("standard_name") in _STANDARD_NAMES and not level_dims and not re.search(r"\d\d", entry.name):
+        elif _may_be_near_surface(entry) and not level_dims:
             near_surface = Level(2 if quantity in SCREEN_LEVEL else 10, "m")
             if layer := layer_name(quantity, near_surface):
                 yield Claim(layer, Evidence.ASSUMED, {})
