@@ -35,3 +35,11 @@ def time_step(seconds: Indices, starts: Indices | None = None) -> int:
     if len(values):
         return int(values[counts.argmax()])
     return 0 if starts is None else time_step(seconds)
+
+
+def is_monthly(step: int) -> bool:
+    return 28 * DAY <= step <= 31 * DAY
+
+
+def describe_step(step: int) -> str:
+    return "a month" if is_monthly(step) else f"{step / DAY:g} d" if step >= DAY else f"{step / 3600:g} h"

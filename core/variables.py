@@ -12,7 +12,8 @@ class Variable:
 
     @property
     def attrs(self) -> dict[str, str]:
-        return {"standard_name": self.standard_name, "long_name": self.long_name, "units": self.units}
+        attrs = {"standard_name": self.standard_name, "long_name": self.long_name, "units": self.units}
+        return {key: text for key, text in attrs.items() if text}
 
 
 def _winds(suffix: int, where: str, limit: float) -> dict[str, Variable]:
@@ -39,6 +40,12 @@ VARIABLES = {
     "q850": Variable("specific_humidity", "specific humidity at 850 hPa", "kg kg-1", (-0.001, 0.05)),
     "terrain": Variable("surface_altitude", "terrain height", "m", (-500.0, 9000.0)),
     "landmask": Variable("land_binary_mask", "land mask", "1", (0.0, 1.0)),
+    **{
+        f"within_day_variance{height}": Variable(
+            "", f"variance of the wind vector at {height} m about its daily mean", "m2 s-2", (0.0, 2500.0)
+        )
+        for height in (10, 100)
+    },
 }
 
 # The paper's input channels, in its order.
@@ -46,4 +53,6 @@ CHANNELS = (
     *("u10", "v10", "u500", "v500", "u200", "v200"),
     *("t2m", "t925", "t850", "t700", "t500", "gh850", "rh2m", "sp"),
 )
-STATIC = ("terrain", "landmask")
+# What daily means lose: a static map for each pair of wind components.
+WITHIN_DAY = {f"within_day_variance{height}": (f"u{height}", f"v{height}") for height in (10, 100)}
+STATIC = ("terrain", "landmask", *WITHIN_DAY)

@@ -49,6 +49,7 @@ _CONVERSIONS = {
     "%": _spelled(("% percent", Linear()), ("1 0-1 fraction", Linear(100.0))),
     "1": _spelled(("1 0-1 - fraction proportion none dimensionless", Linear()), ("% percent", Linear(0.01))),
     "kg kg-1": _spelled(("kgkg-1 kg/kg 1 gg-1 g/g", Linear()), ("gkg-1 g/kg", Linear(0.001))),
+    "m2 s-2": _spelled(("m2s-2 m2/s2", Linear())),
     "degree": _spelled(("deg degtrue 度", Linear()), ("rad radian", Linear(57.29577951308232))),
 }
 

@@ -7,6 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from ....core.variables import WITHIN_DAY
 from ...units import conversion
 from ..naming import LAYER_UNITS, SCREEN_LEVEL, Level, layer_name
 from .handles import Entry, Header
@@ -161,6 +162,9 @@ def claims(header: Header, entry: Entry, level_dims: list[str], names: dict[str,
             yield from (Claim(ours, Evidence.MAPPED, fixed) for fixed in places)
         return
 
+    if entry.name in WITHIN_DAY:
+        yield Claim(entry.name, Evidence.OUR_NAME, {})
+        return
     parts = _NAME.fullmatch(_WHOLE_NAMES.get(entry.name.lower(), entry.name.lower()))
     if not parts or not (quantity := _quantity(entry, parts["stem"])):
         return
