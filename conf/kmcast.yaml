@@ -57,6 +57,8 @@ hydra:
         mode=predict   downscale                               eval.pretrained_model_path= predict.input= predict.output=
         mode=distill   make a one-evaluation model             eval.pretrained_model_path= and the options of training
         mode=verify    score any forecast file                 verify.forecast= verify.truth= verify.stations=
+        mode=correct   quantile-map a climate model            correct.input= correct.historical= correct.reference=
+        mode=energy    wind resource maps and power at sites   energy.input= energy.sites= energy.coarse=
         mode=export    write a model's network as ONNX         eval.pretrained_model_path=
         mode=check     test and time this device
         mode=download  fetch the published data and weights

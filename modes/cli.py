@@ -16,7 +16,7 @@ from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..model.machine import restart_clock, tune_process
 
-_PATH_OPTION = re.compile(r"(.*_path|.*_dir|.*\.(input|output|sites|forecast|truth|stations|coarse|locations))")
+_PATH_OPTION = re.compile(r"(.*_path|.*_dir|.*\.(input|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))")
 
 ConfigStore.instance().store(name="schema", node=Config)
 
@@ -53,5 +53,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler(sys.stdout))
     log.setLevel(logging.INFO)
     log.propagate = False
+    # xarray imports these wherever they are installed, which takes a second, and no mode uses them.
+    sys.modules.update(dict.fromkeys(("dask", "pint")))  # type: ignore[arg-type]
     sys.argv[1:] = map(_quote_paths, sys.argv[1:])
     _run()

@@ -6,7 +6,19 @@ from typing import Any
 
 from ..errors import KMCastError
 
-MODES = ("train", "eval", "predict", "distill", "verify", "export", "check", "download", "simulate")
+MODES = (
+    "train",
+    "eval",
+    "predict",
+    "distill",
+    "verify",
+    "correct",
+    "energy",
+    "export",
+    "check",
+    "download",
+    "simulate",
+)
 MOST_GRID_POINTS = 4096 * 4096
 _SCHEDULES = ("linear", "quad", "const")
 
@@ -17,6 +29,9 @@ _CHOICES = {
     "model.beta_schedule.eval.schedule": _SCHEDULES,
     "eval.split": ("held_out", "all"),
     "predict.sampler": ("solver", "ancestral"),
+    "correct.method": ("qdm", "eqm"),
+    "correct.group": ("season", "month", "year"),
+    "energy.profile": ("log", "power"),
     "speed.device": ("auto", "cpu", "gpu"),
     "speed.precision": ("auto", "float32", "bfloat16", "float16"),
     "speed.engine": ("auto", "onnx", "paddle"),
@@ -40,7 +55,11 @@ _RANGES: dict[str, tuple[float, float]] = {
     "model.unet.dropout": (0, 0.9),
     "model.unet.norm_groups": (1, 1024),
     **{f"model.beta_schedule.{use}.n_timestep": (2, 10_000) for use in ("train", "eval")},
-    **{f"model.beta_schedule.{use}.linear_{end}": (1e-9, 0.999) for use in ("train", "eval") for end in ("start", "end")},
+    **{
+        f"model.beta_schedule.{use}.linear_{end}": (1e-9, 0.999)
+        for use in ("train", "eval")
+        for end in ("start", "end")
+    },
     "train.n_iter": _COUNT,
     "train.max_minutes": (0.001, 10**6),
     "train.val_freq": _COUNT,
@@ -57,6 +76,21 @@ _RANGES: dict[str, tuple[float, float]] = {
     "predict.batch_size": (1, 4096),
     "predict.quantiles": (0, 1),
     "predict.thresholds": (0, 200),
+    "correct.quantiles": (2, 1000),
+    "correct.window_years": (3, 10_000),
+    "correct.min_years": (0.5, 1000),
+    "energy.hub_height": (5, 300),
+    "energy.cut_in": (0, 10),
+    "energy.cut_out": (10, 60),
+    "energy.rated_kw": (0.01, 10**5),
+    "energy.roughness": (1e-5, 3),
+    "energy.sea_roughness": (1e-5, 3),
+    "energy.shear_exponent": (0, 1),
+    "energy.air_density": (0.5, 1.7),
+    "energy.within_day_std": (0, 30),
+    "energy.quantiles": (0, 1),
+    "energy.ramp_sizes": (0.01, 1),
+    "simulate.climate_years": (0, 200),
 }
 _LENGTHS = {"region.box": (4, 4), "predict.box": (4, 4), "datasets.train.patch": (2, 2)}
 _LENGTHS |= {"model.unet.channel_multiplier": (1, 8), "datasets.inputs": (1, 64), "datasets.targets": (1, 64)}

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .correction import CorrectOptions
 from .download import DownloadOptions
+from .energy import EnergyOptions
 from .model import DistillOptions, ModelOptions, SpeedOptions, TrainOptions
 from .prediction import EvalOptions, ExportOptions, PredictOptions
 from .reading import ReadOptions, StationOptions
@@ -36,6 +38,7 @@ class DataOptions:
     targets: list[str] | None = None  # unset: u10 and v10
     val_samples: int | None = None  # the held-out end; unset, a sixth of the data and 2,000 at most
     validation_samples: int | None = None  # just before it; unset, a tenth of the rest and 256 at most
+    daily: bool = False  # train on the means of whole UTC days
     coarse_degrees: float = 0.25  # cell size of an input made by coarsening
     read: ReadOptions = field(default_factory=ReadOptions)
 
@@ -61,6 +64,8 @@ class Config:
     export: ExportOptions = field(default_factory=ExportOptions)
     speed: SpeedOptions = field(default_factory=SpeedOptions)
     verify: VerifyOptions = field(default_factory=VerifyOptions)
+    correct: CorrectOptions = field(default_factory=CorrectOptions)
+    energy: EnergyOptions = field(default_factory=EnergyOptions)
     stations: StationOptions = field(default_factory=StationOptions)
     simulate: SimulationOptions = field(default_factory=SimulationOptions)
     download: DownloadOptions = field(default_factory=DownloadOptions)

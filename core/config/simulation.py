@@ -14,3 +14,4 @@ class SimulationOptions:
     latitude: float = 20.0  # the centre; by default in open ocean, so that nobody takes it for a real place
     longitude: float = -40.0
     spacing_km: float = 3.0
+    climate_years: int = 0  # also write so many years of a biased climate model, and of its reference

@@ -15,6 +15,10 @@ class VerifyOptions:
     compare: Any = None  # more forecasts for the same report: {name: files}
     variables: list[str] | None = None  # unset: all that the forecast and the truth share
 
+    paired: bool = True  # false: compare climates, with no pairing in time
+    years: list[int] | None = None  # first and last of the climates; unset, all
+    truth_years: list[int] | None = None  # those of the truth and the stations; unset, verify.years
+
     # By variable, in its SI units; a variable that is not named keeps its default.
     tolerance: Any = None  # {speed: 1.5}: the error that counts as a hit
     thresholds: Any = None  # {speed: [8, 12]}: events at or above
