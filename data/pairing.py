@@ -52,7 +52,9 @@ def pair_samples(first: xr.Dataset, second: xr.Dataset) -> tuple[Indices, Indice
             if shared_times
             else f"one covers {describe_period(first)}, the other {describe_period(second)}"
         )
-        raise KMCastError(f"The two sets of files have no common times: {cause}. Use files of the same period and runs.")
+        raise KMCastError(
+            f"The two sets of files have no common times: {cause}. Use files of the same period and runs."
+        )
     in_first, in_second = pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
     unpaired = len(left) - len(pairs), len(right) - len(np.unique(in_second))
     if any(unpaired):

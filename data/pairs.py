@@ -14,8 +14,10 @@ from ..core.config.reading import ReadOptions
 from ..core.errors import KMCastError
 from ..core.grid import Box, Grid, wrap_longitude
 from ..core.regrid import Bilinear, CellMeans, covering_indices, require_cover
+from ..core.times import DAY
 from ..core.variables import STATIC
-from .pairing import pair_samples
+from .daily import daily_means, step_of
+from .pairing import START, pair_samples
 from .readers import MissingFiles, open_fields
 from .scoring_inputs import as_fields
 
@@ -63,6 +65,14 @@ class Fields:
     def take(self, samples: Indices) -> "Fields":
         return Fields(self.data.isel(sample=samples), self.name)
 
+    @property
+    def sub_daily(self) -> bool:
+        return 0 < step_of(self.data) < DAY
+
+    def daily(self) -> "Fields":
+        """Means of whole days. Fields that are not sub-daily are taken to be such means already."""
+        return Fields(daily_means(self.data, f"The samples of {self.name}"), self.name) if self.sub_daily else self
+
     def crop(self, rows: slice | Indices, columns: slice | Indices) -> "Fields":
         return Fields(self.data.isel(dict(zip(self.grid.dims, (rows, columns), strict=True))), self.name)
 
@@ -93,14 +103,18 @@ class Fields:
         fields = {name: self.data[name].values.astype(np.float32) for name in STATIC if name in self.data}
         for name, values in fields.items():
             if not np.isfinite(values).all():
-                raise KMCastError(f"{self.name} has missing (NaN) values of {name}. Fill them (0 over the sea) or drop it.")
+                raise KMCastError(
+                    f"{self.name} has missing (NaN) values of {name}. Fill them (0 over the sea) or drop it."
+                )
         return fields
 
 
 def crop_to_box(fine: Fields, box: Box | None) -> Fields:
     if box is not None:
         if fine.data.attrs.get("placeholder_grid"):
-            raise KMCastError(f"{fine.name} has no latitudes and longitudes, so it cannot be cropped. Leave region out.")
+            raise KMCastError(
+                f"{fine.name} has no latitudes and longitudes, so it cannot be cropped. Leave region out."
+            )
         if (window := fine.grid.window(box)) is None:
             raise KMCastError(f"The region ({box}) lies outside {fine.name} ({fine.grid.bounds}). Change region.box.")
         fine = fine.crop(*window)
@@ -174,13 +188,17 @@ def _cells_over(box: Box, degrees: float) -> Grid:
 
 
 def match_samples(coarse: Fields, fine: Fields) -> tuple[Fields, Fields]:
-    """Both with the same samples in the same order. The coarse one keeps the forecasts' starts."""
-    if coarse.data.attrs.get("placeholder_times") or fine.data.attrs.get("placeholder_times"):
+    """Both with the same samples in the same order, and with the coarse one's forecast starts."""
+    if coarse.data.attrs.get("published") or any(each.data.attrs.get("placeholder_times") for each in (coarse, fine)):
         if len(coarse) != len(fine):
-            raise KMCastError(f"{coarse.name} has {len(coarse)} samples and {fine.name} {len(fine)}, with no times to pair them by.")
+            raise KMCastError(
+                f"{coarse.name} has {len(coarse)} samples and {fine.name} {len(fine)}, with no times to pair them by."
+            )
         return coarse, fine
     try:
         in_coarse, in_fine = pair_samples(coarse.data, fine.data)
     except KMCastError as error:
         raise KMCastError(f"{coarse.name} and {fine.name}: {error}") from error
-    return coarse.take(in_coarse), fine.take(in_fine)
+    coarse, matched = coarse.take(in_coarse), fine.take(in_fine).data.drop_vars(START, errors="ignore")
+    starts = {START: coarse.data[START].variable} if START in coarse.data.coords else {}
+    return coarse, Fields(matched.assign_coords(starts), fine.name)

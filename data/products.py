@@ -41,7 +41,10 @@ def summarise(piece: Piece, frame: xr.Dataset) -> Piece:
     speeds, summary = _speeds(piece.variables), {}
     for name, members in {**piece.variables, **speeds}.items():
         values, what, units = members.values, members.attrs["long_name"], members.attrs["units"]
-        found = {"mean": ((), values.mean(axis=0), "ensemble mean"), "spread": ((), values.std(axis=0, ddof=1), "ensemble standard deviation")}
+        found = {
+            "mean": ((), values.mean(axis=0), "ensemble mean"),
+            "spread": ((), values.std(axis=0, ddof=1), "ensemble standard deviation"),
+        }
         extra = {}
         if name in speeds:
             # The Weibull positions give quantiles that a new member falls under with the stated probability.
@@ -67,7 +70,9 @@ class SiteSeries:
         if not inside.any():
             raise KMCastError(f"No site is on the predicted grid ({grid.bounds}). Check their lat and lon.")
         if not inside.all():
-            log.warning("These sites are off the grid, and left out: %s.", ", ".join(map(str, sites["station"][~inside])))
+            log.warning(
+                "These sites are off the grid, and left out: %s.", ", ".join(map(str, sites["station"][~inside]))
+            )
         self.sites, self.interpolate = sites[inside], Bilinear.at(grid, rows[inside], columns[inside])
         self.pieces: list[Piece] = []
 

@@ -42,7 +42,9 @@ def assemble(frame: xr.Dataset, pieces: Iterable[Piece]) -> xr.Dataset:
     for piece in pieces:
         for name, part in piece.variables.items():
             if name not in whole:
-                whole[name] = xr.Variable(part.dims, np.empty([frame.sizes[dim] for dim in part.dims], np.float32), part.attrs)
+                whole[name] = xr.Variable(
+                    part.dims, np.empty([frame.sizes[dim] for dim in part.dims], np.float32), part.attrs
+                )
             whole[name][{dim: piece.region[dim] for dim in piece.region if dim in part.dims}] = part
     return frame.assign(whole)
 
@@ -68,3 +70,12 @@ def write(path: Path, frame: xr.Dataset, pieces: Iterable[Piece]) -> None:
                     file.delncattr("coordinates")  # xarray's note of coordinates that no variable had claimed yet
     except RuntimeError as error:  # how netCDF4 reports a failed write
         raise KMCastError(f"{path} could not be written ({error}). Check that the disk has room.") from error
+
+
+def read_attribute(path: Path, name: str) -> object:
+    """A global attribute; None where it is absent, or the file is absent or damaged."""
+    try:
+        with netCDF4.Dataset(path) as file:
+            return getattr(file, name, None)
+    except OSError:
+        return None

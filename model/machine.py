@@ -27,7 +27,9 @@ def _read(path: str) -> str:
 def usable_cores(cgroup: str = "/sys/fs/cgroup") -> int:
     """The cores that this process may run on, cut to a container's CPU quota (cgroup version 2 or 1)."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limit = "\n".join(_read(f"{cgroup}/{name}") for name in ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+    limit = "\n".join(
+        _read(f"{cgroup}/{name}") for name in ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
+    )
     quota, period, *_ = *limit.split(), "max", ""
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdigit() else cores
 

@@ -51,7 +51,9 @@ class Predictor:
         self.engine = Tiled(engine, model.architecture, sampling.tile)
         multiple, reach = model.architecture.multiple, model.architecture.reach
         padded = [round_up(size, multiple) for size in self.task.fine.shape]
-        self.noise = KeyedNoise(seed, (len(self.task.targets), padded[0], padded[1]), self.task.time_step, self.task.lag_correlation)
+        self.noise = KeyedNoise(
+            seed, (len(self.task.targets), padded[0], padded[1]), self.task.time_step, self.task.lag_correlation
+        )
 
         # The window is computed with the surroundings that can affect it.
         margin = max(padded) if reach is None or sampling.conserve else reach * min(self.evaluations, 2)
@@ -59,7 +61,9 @@ class Predictor:
         starts = [max(start - margin, 0) // multiple * multiple for start, _ in wanted]
         stops = [min(round_up(stop + margin, multiple), size) for (_, stop), size in zip(wanted, padded, strict=True)]
         self.worked: Window = slice(starts[0], stops[0]), slice(starts[1], stops[1])
-        self.kept = tuple(slice(start - first, stop - first) for (start, stop), first in zip(wanted, starts, strict=True))
+        self.kept = tuple(
+            slice(start - first, stop - first) for (start, stop), first in zip(wanted, starts, strict=True)
+        )
         area = np.prod([min(stop - start, sampling.tile) for start, stop in zip(starts, stops, strict=True)])
         self.batch_size = sampling.batch_size or max(points // int(area), 1)
 
@@ -67,7 +71,9 @@ class Predictor:
         """(member, sample, target, row, column), from (sample, input, row, column) on the model's coarse grid."""
         task, multiple = self.task, self.model.architecture.multiple
         regressed = task.regress(coarse, moments)[..., *self.worked] if task.uses_regression else [None] * len(coarse)
-        parts = [task.condition(*sample, self.worked) for sample in zip(coarse, task.clock(moments), regressed, strict=True)]
+        parts = [
+            task.condition(*sample, self.worked) for sample in zip(coarse, task.clock(moments), regressed, strict=True)
+        ]
         conditions, base = [pad(part[0], multiple) for part in parts], np.stack([part[1] for part in parts])
 
         member_of, sample_of = np.divmod(np.arange(len(members) * len(coarse)), len(coarse))

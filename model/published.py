@@ -60,7 +60,9 @@ def _unpickle(path: Path) -> dict[str, Any]:
         try:
             return dict(_ArraysOnly(file).load())
         except Exception as error:  # a damaged pickle can raise nearly anything
-            raise KMCastError(f"{path} is not a readable checkpoint: {error}. Fetch it again: mode=download.") from error
+            raise KMCastError(
+                f"{path} is not a readable checkpoint: {error}. Fetch it again: mode=download."
+            ) from error
 
 
 def _our_name(key: str) -> str:

@@ -26,6 +26,11 @@ class Sums:
     gram: Floats
     cross: Floats
 
+    @classmethod
+    def of(cls, features: Floats, wanted: Floats, weights: Floats | float = 1.0) -> "Sums":
+        weighted = (features * weights).astype(np.float64).mT
+        return cls(weighted @ features, weighted @ wanted)
+
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.gram + other.gram, self.cross + other.cross)
 
@@ -60,11 +65,15 @@ class Regression:
         lattice = coarse.take(slice(None, None, self.stride), slice(None, None, self.stride))
         self.main, self.wind, self.interpolate = main, wind, Bilinear.between(lattice, fine)
 
-        cells, cell_of, counts = np.unique(self.interpolate.corners[..., 0].ravel(), return_inverse=True, return_counts=True)
+        cells, cell_of, counts = np.unique(
+            self.interpolate.corners[..., 0].ravel(), return_inverse=True, return_counts=True
+        )
         order = np.argsort(cell_of, kind="stable")
         self.cells, self.points = len(cells), int(counts.max())
         self.slots = np.empty_like(order)
-        self.slots[order] = cell_of[order] * self.points + np.arange(len(order)) - (counts.cumsum() - counts)[cell_of[order]]
+        self.slots[order] = (
+            cell_of[order] * self.points + np.arange(len(order)) - (counts.cumsum() - counts)[cell_of[order]]
+        )
         self.shape = fine.shape
         height, width = lattice.shape
         rows = np.clip(cells[:, None] // width + _OFFSETS, 0, height - 1)
@@ -86,16 +95,17 @@ class Regression:
         ]
         if self.wind:
             parts.append(_SPEED * np.linalg.norm(corners[:, self.wind], axis=1, keepdims=True))
-        flat = [part.transpose(2, 0, 1, 3).reshape(self.cells, len(nodes), part.shape[1] * part.shape[3]) for part in parts]
+        flat = [
+            part.transpose(2, 0, 1, 3).reshape(self.cells, len(nodes), part.shape[1] * part.shape[3]) for part in parts
+        ]
         return np.concatenate(flat, axis=2, dtype=np.float32)
 
-    def sums(self, features: Floats, fields: Floats) -> Sums:
+    def by_cell(self, fields: Floats) -> Floats:
+        """(cell, sample, target and point), with zeros where a cell has fewer points than the largest."""
         samples, targets = fields.shape[:2]
         slotted = np.zeros((samples, targets, self.cells * self.points), np.float32)
         slotted[..., self.slots] = fields.reshape(samples, targets, -1)
-        by_cell = slotted.reshape(samples, targets, self.cells, -1).transpose(2, 0, 1, 3)
-        exact = features.astype(np.float64)
-        return Sums(exact.mT @ exact, exact.mT @ by_cell.reshape(self.cells, samples, -1))
+        return slotted.reshape(samples, targets, self.cells, -1).transpose(2, 0, 1, 3).reshape(self.cells, samples, -1)
 
     def predict(self, features: Floats, coefficients: Floats) -> Floats:
         samples = features.shape[1]

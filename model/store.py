@@ -56,6 +56,19 @@ def _task_arrays(task: Task) -> dict[str, Array]:
     return arrays | {f"static.{name}": values for name, values in task.static.items()}
 
 
+def fingerprint(*values: Any) -> str:
+    """A short checksum of arrays, numbers and text."""
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(np.ascontiguousarray(value).view(np.uint8).data)
+    return digest.hexdigest()[:32]
+
+
+def model_fingerprint(model: Model) -> str:
+    arrays = model.weights | _task_arrays(model.task)
+    return fingerprint(json.dumps(describe(model)), *(arrays[name] for name in sorted(arrays)))
+
+
 def save_model(model: Model, folder: Path) -> None:
     """Write the folder whole or not at all, in place of any that is there."""
     previous = folder.with_name(f".{folder.name}.previous")
@@ -77,7 +90,7 @@ def _read_arrays(folder: Path, name: str, checksum: str) -> dict[str, Array]:
     content = (folder / f"{name}.safetensors").read_bytes()
     if hashlib.sha256(content).hexdigest() != checksum:
         raise ValueError(f"{name}.safetensors is not the file that model.json describes")
-    return load(content)
+    return dict(sorted(load(content).items()))  # safetensors gives them in no fixed order
 
 
 def load_model(folder: Path) -> Model:

@@ -49,6 +49,7 @@ class Task:
     residual_scale: Floats  # (target, 1, 1), or (target, row, column) with the regression
     time_step: int  # seconds
     lag_correlation: float = 0.0  # of the residual, one time step apart
+    daily_means: bool = False
     uses_regression: bool = False
     uses_geography: bool = False
     cycles: list[str] = field(default_factory=list)  # day and year, where the training times resolve them
@@ -97,7 +98,10 @@ class Task:
         """The regression plus resampled errors of its own: a cheap ensemble that is hard to beat."""
         errors = self.regression_errors
         assert errors is not None
-        draws = [np.random.default_rng([seed, second % 2**63]).choice(len(errors), members, members > len(errors)) for second in moments.seconds.tolist()]
+        draws = [
+            np.random.default_rng([seed, second % 2**63]).choice(len(errors), members, members > len(errors))
+            for second in moments.seconds.tolist()
+        ]
         return self.regress(coarse, moments) + errors[np.transpose(draws)]
 
     @cached_property
@@ -127,13 +131,20 @@ class Task:
             *((name, wind_axis(name)) for name in self.inputs),
             *((f"regression of {name}", wind_axis(name)) for name in self.targets if self.uses_regression),
             *self._maps,
-            *((f"{wave} of {cycle}", "") for wave in ("sine", "cosine") for cycle in self.cycles if self.uses_geography),
+            *(
+                (f"{wave} of {cycle}", "")
+                for wave in ("sine", "cosine")
+                for cycle in self.cycles
+                if self.uses_geography
+            ),
         ]
 
     def scale(self, window: Window) -> Floats:
         return self.residual_scale[:, *window] if self.uses_regression else self.residual_scale
 
-    def condition(self, coarse: Floats, clock: Floats, regressed: Floats | None, window: Window) -> tuple[Floats, Floats]:
+    def condition(
+        self, coarse: Floats, clock: Floats, regressed: Floats | None, window: Window
+    ) -> tuple[Floats, Floats]:
         """One sample's condition and base in a window. `regressed` is the regression's field there, if it is used."""
         fields = (self.interpolate if window == WHOLE else self.interpolate.window(window))(coarse)
         bilinear = self.anchored(fields) + self.residual_offset

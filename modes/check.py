@@ -50,7 +50,9 @@ def run(config: Config) -> None:
     best, chosen = trial.run(PLAIN), dict[str, object]()
     _report("float32", best)
     if not best.passed:
-        raise KMCastError("Plain float32 training fails on this device. Check Paddle's install: paddle.utils.run_check().")
+        raise KMCastError(
+            "Plain float32 training fails on this device. Check Paddle's install: paddle.utils.run_check()."
+        )
 
     for changes in _candidates(device):
         # On a GPU the settings add up. The CPU kernels replace Paddle's operators, so there each stands alone.

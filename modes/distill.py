@@ -12,14 +12,14 @@ from ..core.errors import KMCastError
 from ..model.methods.diffusion import Diffusion
 from ..model.methods.one_step import OneStep
 from ..model.networks.initial import narrowed
-from ..model.store import Model
+from ..model.store import Model, fingerprint
 from ..model.training.batches import Batches
 from ..model.training.checkpoint import Checkpoint
 from ..model.training.samples import Samples
 from ..model.training.statistics import fit_regression
 from .support.loading import model_and_pairs
 from .support.recipes import model_path
-from .support.training import fingerprint, train
+from .support.training import train
 
 _LIGHT_WIDTH = 32
 
@@ -53,7 +53,12 @@ def run(config: Config) -> None:
             fit_regression(teacher.task, samples)  # for the out-of-fold fields; the teacher's coefficients stay
         batches = Batches(teacher, samples, config.datasets.train, config.seed, mirror=False)
         targets = np.stack([batches.pairs(np.random.default_rng(number), number)[1] for number in range(8)])
-        student = replace(taught, unet=replace(taught.unet, inner_channel=width, dropout=float(__import__("os").environ.get("XD", taught.unet.dropout))))
+        student = replace(
+            taught,
+            unet=replace(
+                taught.unet, inner_channel=width, dropout=float(__import__("os").environ.get("XD", taught.unet.dropout))
+            ),
+        )
         one_step = OneStep.like(method, float(targets.mean()), float(targets.std()))
         return Model(teacher.task, student, one_step, narrowed(teacher.weights, student), teacher.record), Checkpoint()
 

@@ -33,7 +33,9 @@ class Downscaler:
         self._engine: tuple[Engine, int] | None = None
 
     @classmethod
-    def load(cls, path: str | Path, *, device: str = "auto", engine: str = "auto", gpu_ids: Sequence[int] = (0,)) -> "Downscaler":
+    def load(
+        cls, path: str | Path, *, device: str = "auto", engine: str = "auto", gpu_ids: Sequence[int] = (0,)
+    ) -> "Downscaler":
         """Open a model folder, or the published checkpoint by its prefix. The options are those of `speed.*`."""
         config = default_config()
         config.eval.pretrained_model_path, config.gpu_ids = str(path), list(gpu_ids)
@@ -42,14 +44,18 @@ class Downscaler:
         check_option("speed.engine", engine)
         return cls(config)
 
-    def predict(self, fields: xr.Dataset | Paths, *, members: int = 8, seed: int | None = None, **options: Any) -> xr.Dataset:
+    def predict(
+        self, fields: xr.Dataset | Paths, *, members: int = 8, seed: int | None = None, **options: Any
+    ) -> xr.Dataset:
         """Downscale a Dataset or files. `options` are those of `predict.*`; the result is what `mode=predict` writes."""
         if unknown := options.keys() - ({each.name for each in dataclass_fields(PredictOptions)} - _COMMAND_LINE_ONLY):
             raise KMCastError(f"Downscaler.predict has no option {min(unknown)}. docs/prediction.md lists the options.")
         check_option("seed", seed)
         for name, value in (options | {"members": members}).items():
             check_option(f"predict.{name}", value)
-        prediction = self.prepare(fields, PredictOptions(members=members, **options), self._config.seed if seed is None else seed)
+        prediction = self.prepare(
+            fields, PredictOptions(members=members, **options), self._config.seed if seed is None else seed
+        )
         return assemble(*prediction.as_requested(prediction.pieces()))
 
     def prepare(self, given: xr.Dataset | Paths, options: PredictOptions, seed: int) -> Prediction:

@@ -63,22 +63,25 @@ def run(config: Config) -> None:
     model.method.evaluations(options)
     stations = config.verify.stations and open_stations(config.verify.stations, options=config.stations)
     prediction = Prediction(model, open_engine(model, config.speed, config.gpu_ids), pairs.coarse, options, config.seed)
+    prediction.select(chosen)
     card, members = _card(model, pairs, prediction), np.arange(options.members)
 
     @lru_cache(1)
     def inputs(*positions: int) -> Floats:
-        return prediction.coarse(chosen[list(positions)])
+        return prediction.coarse(np.array(positions))
 
     def ensemble(values: Floats) -> xr.Dataset:
         return xr.Dataset(prediction.variables(values, "sample"), task.fine.coords)
 
     def generated(positions: Indices) -> xr.Dataset:
-        values = prediction.predictor(inputs(*positions), prediction.moments[chosen[positions]], members)
+        values = prediction.predictor(inputs(*positions), prediction.moments[positions], members)
         card.notes += [warning for warning in prediction.warnings.values() if warning not in card.notes]
         return ensemble(values)
 
     def regressed(positions: Indices) -> xr.Dataset:
-        return ensemble(task.baseline(inputs(*positions), prediction.moments[chosen[positions]], len(members), config.seed))
+        return ensemble(
+            task.baseline(inputs(*positions), prediction.moments[positions], len(members), config.seed)
+        )
 
     def truth(positions: Indices) -> xr.Dataset:
         return ensemble(pairs.fine.values(task.targets, chosen[positions])[None]).isel(member=0)
@@ -90,7 +93,7 @@ def run(config: Config) -> None:
         return xr.Dataset(named, task.coarse.coords)
 
     sources: dict[str, Source] = {"model": generated} | ({} if task.coefficients is None else {"regression": regressed})
-    frame = prediction.frame.drop_vars("member").isel({prediction.dim: chosen})
+    frame = prediction.frame.drop_vars("member")
     score(
         sources,
         samples=frame if prediction.dim == "sample" else frame.swap_dims(time="sample"),

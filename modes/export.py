@@ -11,13 +11,13 @@ import onnx
 from ..core.config.schema import Config
 from ..core.files import atomic
 from ..core.grid import Grid
+from ..core.published import SCALED_U
 from ..model.engines.export import export_graph
 from ..model.published import PublishedCheckpoint
 from ..model.store import Model, describe
 from .support import recipes
 from .support.loading import own_model
 from .support.outputs import check_output
-from .support.pairs import SCALED_U
 
 log = logging.getLogger(__name__)
 

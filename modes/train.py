@@ -7,14 +7,14 @@ from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..model.networks.initial import initial_weights
 from ..model.published import PublishedCheckpoint
-from ..model.store import Model, load_model
+from ..model.store import Model, fingerprint, load_model
 from ..model.task import Task
 from ..model.training import statistics
 from ..model.training.checkpoint import Checkpoint, Progress
 from ..model.training.samples import Samples
 from .support import recipes
 from .support.pairs import Pairs, open_pairs
-from .support.training import fingerprint, train
+from .support.training import train
 
 
 def run(config: Config) -> None:
@@ -37,7 +37,8 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
     real_times = not pairs.fine.data.attrs.get("placeholder_times")
     if published_scaling:
         task = replace(recipes.published_task(config, pairs.inputs, *grids), time_step=task.time_step)
-    task.static, task.cycles = pairs.fine.static(), statistics.resolved_cycles(samples) if real_times else []
+    task.static = pairs.static(int(samples.moments.seconds[samples.training - 1]))
+    task.cycles, task.daily_means = statistics.resolved_cycles(samples) if real_times else [], config.datasets.daily
     _fit_baseline(task, samples)
     if not published_scaling and options.recipe != "published":
         task.uses_regression, task.uses_geography = options.regression, options.geography

@@ -10,9 +10,10 @@ import numpy as np
 from ...core.arrays import Indices
 from ...core.errors import KMCastError
 from ...core.grid import Grid, wrap_longitude
+from ...core.published import SCALED_U
 from ...core.variables import STATIC, VARIABLES
 from .derived import RECIPES, ingredients
-from .naming import SCALED_U, wind_layer
+from .naming import wind_layer
 from .source import Contents, Source
 
 log = logging.getLogger(__name__)

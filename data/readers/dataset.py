@@ -12,13 +12,14 @@ from ...core.arrays import Floats
 from ...core.config.reading import ReadOptions
 from ...core.errors import KMCastError
 from ...core.grid import Grid
+from ...core.published import SCALED_U
 from ...core.variables import STATIC, VARIABLES
 from ..paths import Paths, as_listed
 from .catalogue import SERVED, Catalogue
 from .derived import Cooking, Derived, Recipe, grid_angle, ingredients, recipe_for
 from .formats import scan_files
 from .lazy import Constant, Joined, lazy_array, read_layer
-from .naming import COSINE, SCALED_U, SINE
+from .naming import COSINE, SINE
 from .netcdf.handles import close_files
 from .samples import Samples, to_dates
 from .source import Layer, Selection, Source

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from ...core.published import SCALED_U
 from ...core.variables import VARIABLES
 
 SCREEN_LEVEL = ("t", "d", "rh", "q")  # measured at 2 m
 WIND_LEVELS = [name[1:] for name in VARIABLES if name.startswith("u")]
 SINE, COSINE = "sin_alpha", "cos_alpha"  # of the angle from east to the grid's x axis, anticlockwise
-SCALED_U = "u10_scaled"
 
 # The units of every layer that a reader may report. `x` and `y` are wind along the grid's axes.
 LAYER_UNITS = {

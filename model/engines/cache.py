@@ -1,10 +1,10 @@
 """Exported graphs, kept between commands under a name that only the same network and weights can have."""
 
-import hashlib
 import logging
 import os
 import tempfile
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +12,7 @@ import platformdirs
 from ...core.files import atomic
 from .. import networks
 from ..networks import Architecture, Weights
+from ..store import fingerprint
 from .export import export_graph
 from .graph import GraphEngine
 
@@ -21,13 +22,8 @@ GRAPHS_KEPT = 20
 
 
 def _key(architecture: Architecture, weights: Weights) -> str:
-    digest = hashlib.sha256(repr(architecture).encode())
-    for source in sorted(Path(networks.__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    for name in sorted(weights):
-        digest.update(name.encode())
-        digest.update(weights[name].ravel().data)
-    return digest.hexdigest()[:32]
+    sources = [source.read_bytes() for source in sorted(Path(networks.__file__).parent.glob("*.py"))]
+    return fingerprint(repr(architecture), *sources, *chain(*sorted(weights.items())))
 
 
 def cached_engine(architecture: Architecture, weights: Weights) -> GraphEngine:

@@ -40,7 +40,10 @@ class Tiled:
         past = [np.clip(0.5 + (centres - cut) / (2 * blend or 1), 0, 1) for cut in cuts]
         past[0][:], past[-1][:] = 1, 0
         reads = [slice(max(start - margin, 0), stop + margin) for start, stop in pairwise(cuts)]
-        return [(read, (here - beyond)[read].astype(np.float32)) for read, (here, beyond) in zip(reads, pairwise(past), strict=True)]
+        return [
+            (read, (here - beyond)[read].astype(np.float32))
+            for read, (here, beyond) in zip(reads, pairwise(past), strict=True)
+        ]
 
     def __call__(self, fields: Floats, level: Floats) -> Floats:
         if max(fields.shape[2:]) <= self.tile:

@@ -6,6 +6,8 @@ from .base import Method
 from .diffusion import ContinuousDiffusion, PublishedDiffusion, ScheduledDiffusion
 from .one_step import OneStep
 
-METHODS: dict[str, Any] = {kind.name: kind for kind in (ScheduledDiffusion, PublishedDiffusion, ContinuousDiffusion, OneStep)}
+METHODS: dict[str, Any] = {
+    kind.name: kind for kind in (ScheduledDiffusion, PublishedDiffusion, ContinuousDiffusion, OneStep)
+}
 
 __all__ = ["METHODS", "Method"]

@@ -77,7 +77,9 @@ class Diffusion(Method):
         return (network(batch["fields"], batch["level"]) - batch["wanted"]).square().mean()
 
     def denoiser(self, engine: Engine, condition: Floats, targets: int) -> samplers.Denoiser:
-        fields = np.concatenate([condition, np.empty_like(condition, shape=(len(condition), targets, *condition.shape[2:]))], axis=1)
+        fields = np.concatenate(
+            [condition, np.empty_like(condition, shape=(len(condition), targets, *condition.shape[2:]))], axis=1
+        )
 
         def denoise(x: Floats, sigma: float) -> Floats:
             fields[:, -targets:] = noisy = signal_share(sigma) * x

@@ -25,10 +25,16 @@ def initial_weights(architecture: Architecture, seed: int, *, orthogonal: bool =
         return {name: _orthogonal(rng, each.shape) if each.ndim > 1 else each for name, each in weights.items()}
     if architecture.kind == "sr3":
         # Blocks start near the identity and the output near zero, which Paddle's defaults are far from.
-        return {name: 0.1 * each if name.endswith(("conv2.weight", "out.weight", "last.weight")) else each for name, each in weights.items()}
+        return {
+            name: 0.1 * each if name.endswith(("conv2.weight", "out.weight", "last.weight")) else each
+            for name, each in weights.items()
+        }
     return weights
 
 
 def narrowed(weights: Weights, architecture: Architecture) -> Weights:
     """The leading channels of each layer, as many as a network of the same depth has."""
-    return {name: weights[name][tuple(map(slice, each.shape))].copy() for name, each in initial_weights(architecture, 0).items()}
+    return {
+        name: weights[name][tuple(map(slice, each.shape))].copy()
+        for name, each in initial_weights(architecture, 0).items()
+    }

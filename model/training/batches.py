@@ -48,8 +48,13 @@ class Batches:
         flips = rng.random((size, 2)) < 0.5 * self.mirror
         cases = np.empty((size, len(self.signs[0]), *self.patch), np.float32)
         split = len(task.channels)
-        for case, position, (top, left), flip in zip(cases, count(number * size), corners.tolist(), flips, strict=False):
-            sample, window = self._sample_at(position), (slice(top, top + self.patch[0]), slice(left, left + self.patch[1]))
+        for case, position, (top, left), flip in zip(
+            cases, count(number * size), corners.tolist(), flips, strict=False
+        ):
+            sample, window = (
+                self._sample_at(position),
+                (slice(top, top + self.patch[0]), slice(left, left + self.patch[1])),
+            )
             guess = regressed[sample, :, *window] if task.uses_regression else None
             case[:split], base = task.condition(coarse[sample], self.clock[sample], guess, window)
             case[split:] = (fine[sample, :, *window] - base) / task.scale(window)

@@ -62,7 +62,9 @@ def load_checkpoint(path: Path) -> Checkpoint:
             raise ValueError("its checksum is wrong")
         checkpoint = Checkpoint(Progress(**json.loads(notes["progress"])))
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise KMCastError(f"{path} is damaged ({error}). Restore it from a copy, or train in a new output_dir.") from error
+        raise KMCastError(
+            f"{path} is damaged ({error}). Restore it from a copy, or train in a new output_dir."
+        ) from error
     for key, array in arrays.items():
         group, name = key.split("/")
         checkpoint.arrays.setdefault(group, {})[name] = array

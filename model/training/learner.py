@@ -79,7 +79,9 @@ class Learner:
 
     def _adam_keys(self) -> dict[str, str]:
         """Paddle keys Adam's state by names that it numbers through the process; ours name the layer."""
-        return {f"{name}.{slot}": f"{each.name}_{slot}_0" for name, each in self.parameters.items() for slot in ADAM_SLOTS}
+        return {
+            f"{name}.{slot}": f"{each.name}_{slot}_0" for name, each in self.parameters.items() for slot in ADAM_SLOTS
+        }
 
     def state(self) -> dict[str, Weights]:
         adam = self.optimizer.state_dict()
@@ -94,4 +96,6 @@ class Learner:
             set_weights(self.network, state["weights"])
             self.average = self.paddle.to_tensor(state["average"]["flat"])
         if adam := state.get("adam"):
-            self.optimizer.set_state_dict({theirs: self.paddle.to_tensor(adam[ours]) for ours, theirs in self._adam_keys().items()})
+            self.optimizer.set_state_dict(
+                {theirs: self.paddle.to_tensor(adam[ours]) for ours, theirs in self._adam_keys().items()}
+            )

@@ -37,7 +37,9 @@ class Probe:
     def errors(self, reference: "Probe") -> tuple[float, float]:
         """Relative errors of the outputs and of the gradients."""
         pairs = (self.output, reference.output), (self.gradient, reference.gradient)
-        output, gradient = (float(np.linalg.norm(mine - right) / (np.linalg.norm(right) + 1e-30)) for mine, right in pairs)
+        output, gradient = (
+            float(np.linalg.norm(mine - right) / (np.linalg.norm(right) + 1e-30)) for mine, right in pairs
+        )
         return output, gradient
 
 
@@ -53,7 +55,9 @@ def choose_precision(model: Model, options: TrainOptions, device: Device, batch:
     if not device.gpu or device.speed.precision != "auto":
         return device
     half = Device(replace(device.speed, precision=device.half_precision), device.gpu)
-    errors = Probe.take(model, options, half, batch).errors(Probe.take(model, options, Device(PLAIN, device.gpu), batch))
+    errors = Probe.take(model, options, half, batch).errors(
+        Probe.take(model, options, Device(PLAIN, device.gpu), batch)
+    )
     agrees = all(error < tolerance(half) for error in errors)
     log.info(
         "%s differs from float32 by %.1e in outputs and %.1e in gradients, so it is %s.",

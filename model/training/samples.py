@@ -45,7 +45,13 @@ class Samples:
 
     @classmethod
     def allocate(
-        cls, folder: Path, coarse: tuple[int, ...], fine: tuple[int, ...], moments: Moments, starts: Indices | None, training: int
+        cls,
+        folder: Path,
+        coarse: tuple[int, ...],
+        fine: tuple[int, ...],
+        moments: Moments,
+        starts: Indices | None,
+        training: int,
     ) -> "Samples":
         """`coarse` and `fine` are one sample's (channel, row, column)."""
         count = len(moments.seconds)

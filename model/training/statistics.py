@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Indices
 from ...core.grid import Grid
 from ...core.times import DAY, time_step, year_seconds
 from ..regression import Sums
@@ -18,6 +18,7 @@ from .samples import Samples
 FOLDS = 6
 STORED_ERRORS = 32
 _STORED_ERROR_VALUES = 2**23
+_PILOT_SAMPLES = 256
 _LAG_PAIRS = 200
 _MOST_CORRELATION = 0.95
 
@@ -29,7 +30,15 @@ class Summary:
         axes, parts = (0, 2, 3), []
         for chunk in chunks:
             exact = np.ascontiguousarray(chunk, np.float64)
-            parts.append((np.full(chunk.shape[1], len(chunk)), exact.mean(axes), exact.var(axes), exact.min(axes), exact.max(axes)))
+            parts.append(
+                (
+                    np.full(chunk.shape[1], len(chunk)),
+                    exact.mean(axes),
+                    exact.var(axes),
+                    exact.min(axes),
+                    exact.max(axes),
+                )
+            )
         counts, means, variances, lows, highs = np.array(parts).swapaxes(0, 1)[..., None, None]
         mean = np.average(means, 0, counts)
         deviation = np.sqrt(np.average(variances + (means - mean) ** 2, 0, counts))
@@ -42,7 +51,9 @@ def _usable(scale: Floats) -> Floats:
     return np.where(scale > 0, scale, np.float32(1))
 
 
-def new_task(samples: Samples, inputs: list[str], targets: list[str], coarse: Grid, fine: Grid, *, min_max: bool) -> Task:
+def new_task(
+    samples: Samples, inputs: list[str], targets: list[str], coarse: Grid, fine: Grid, *, min_max: bool
+) -> Task:
     """Scale inputs and the residual from bilinear interpolation: to mean 0 and variance 1, or to 0..1."""
     chunks = list(samples.chunks(0, samples.training))
     seen = Summary(samples.coarse[chunk] for chunk in chunks)
@@ -78,9 +89,23 @@ def fit_regression(task: Task, samples: Samples) -> Floats:
     firsts = np.append(np.unique(seconds, return_index=True)[1], len(seconds))
     folds = list(pairwise(np.unique(firsts[np.linspace(0, len(firsts) - 1, FOLDS + 1).astype(int)]).tolist()))
 
+    def terms(which: slice | Indices) -> tuple[Floats, Floats]:
+        features, prior = task.regression_terms(samples.coarse[which], samples.moments[which])
+        return features, task.regression.by_cell(samples.fine[which] - prior)
+
+    # A pilot fit shows which samples are stormy in each cell. They count for less, as in robust regression.
+    spread_out = np.unique(np.linspace(0, samples.training - 1, _PILOT_SAMPLES).astype(int))
+    pilot_chunks = [spread_out[chunk] for chunk in samples.chunks(0, len(spread_out))]
+    pilot = reduce(add, (Sums.of(*terms(chunk)) for chunk in pilot_chunks)).solve()
+
+    def misfit(features: Floats, wanted: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(wanted - features @ pilot, axis=2, keepdims=True))
+
+    usual = np.concatenate([misfit(*terms(chunk)) for chunk in pilot_chunks], axis=1).mean(axis=1, keepdims=True)
+
     def chunk_sums(chunk: slice) -> Sums:
-        features, prior = task.regression_terms(samples.coarse[chunk], samples.moments[chunk])
-        return task.regression.sums(features, samples.fine[chunk] - prior)
+        features, wanted = terms(chunk)
+        return Sums.of(features, wanted, (1.2 / (misfit(features, wanted) / (usual + 1e-12) + 0.2)) ** 2)
 
     def sums(start: int, stop: int) -> Sums:
         return reduce(add, map(chunk_sums, samples.chunks(start, stop)))
@@ -89,7 +114,9 @@ def fit_regression(task: Task, samples: Samples) -> Floats:
     for fold in folds:
         coefficients = (total - sums(*fold)).solve()
         for chunk in samples.chunks(*fold):
-            samples.regressed_store.write(chunk.start, task.regress(samples.coarse[chunk], samples.moments[chunk], coefficients))
+            samples.regressed_store.write(
+                chunk.start, task.regress(samples.coarse[chunk], samples.moments[chunk], coefficients)
+            )
     return total.solve()
 
 
@@ -102,7 +129,9 @@ def some_errors(samples: Samples) -> Floats:
 def error_scale(samples: Samples) -> Floats:
     """The regression's error at each point, a little smoothed since few samples may stand behind it."""
     chunks = samples.chunks(0, samples.training)
-    squares = sum(np.square(samples.fine[chunk] - samples.regressed[chunk]).sum(axis=0, dtype=np.float64) for chunk in chunks)
+    squares = sum(
+        np.square(samples.fine[chunk] - samples.regressed[chunk]).sum(axis=0, dtype=np.float64) for chunk in chunks
+    )
     variance = np.asarray(squares) / samples.training
     variance = (variance + uniform_filter(variance, (1, 3, 3))) / 2
     return _usable(np.sqrt(variance + 0.01 * variance.mean(axis=(1, 2), keepdims=True)).astype(np.float32))
@@ -113,7 +142,11 @@ def lag_correlation(task: Task, samples: Samples) -> float:
     seconds = samples.moments.seconds[: samples.training].tolist()
     runs = [0] * len(seconds) if samples.starts is None else samples.starts[: samples.training].tolist()
     position = {key: index for index, key in enumerate(zip(runs, seconds, strict=True))}
-    pairs = [[index, position[later]] for (run, second), index in position.items() if (later := (run, second + task.time_step)) in position]
+    pairs = [
+        [index, position[later]]
+        for (run, second), index in position.items()
+        if (later := (run, second + task.time_step)) in position
+    ]
     products = np.zeros((2, 2))
     for pair in pairs[:: len(pairs) // _LAG_PAIRS + 1]:
         errors = ((samples.fine[pair] - samples.regressed[pair]) / task.residual_scale).reshape(2, -1)

@@ -24,7 +24,7 @@ from .checkpoint import CHECKPOINT, Checkpoint, save_checkpoint
 from .learner import Learner
 from .precision import choose_precision
 from .samples import Samples
-from .validation import Score, Validator
+from .validation import Validator
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,9 @@ _BYTES_SAVED_PER_SECOND = 2e8
 def _stop_requests() -> Iterator[list[int]]:
     """Collect Ctrl-C and SIGTERM, so that the loop can save between steps."""
     received: list[int] = []
-    before = {kind: signal.signal(kind, lambda kind, _: received.append(kind)) for kind in (signal.SIGINT, signal.SIGTERM)}
+    before = {
+        kind: signal.signal(kind, lambda kind, _: received.append(kind)) for kind in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
         yield received
     finally:
@@ -91,7 +93,9 @@ class Trainer:
         progress, options, learner = self.progress, self.options, self.learner
         workers = self.config.datasets.train.num_workers
         workers = 4 * learner.device.gpu if workers is None else workers
-        stream = prefetch(lambda number: learner.stage(self.batches(number, options.accumulate)), progress.step, workers)
+        stream = prefetch(
+            lambda number: learner.stage(self.batches(number, options.accumulate)), progress.step, workers
+        )
         bar = self.bar = progress_bar(100)
         next_save, first = time.monotonic() + _SAVE_SECONDS, progress.step
         with closing(stream), bar, _stop_requests() as stops:
@@ -162,7 +166,9 @@ class Trainer:
         progress.training_seconds += progress.validation_seconds
         self.curves.add_scalar("validation/crps", score.crps, progress.step)
         self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
-        self.bar.write(f"Step {progress.step}: validation CRPS {score.crps:.4f}, spread over error {score.spread_over_error:.2f}")
+        self.bar.write(
+            f"Step {progress.step}: validation CRPS {score.crps:.4f}, spread over error {score.spread_over_error:.2f}"
+        )
         if progress.best_crps is None or score.crps < progress.best_crps:
             progress.best_crps, progress.best_step, self.best = score.crps, progress.step, model.weights
         self.last_score = score
@@ -179,5 +185,9 @@ class Trainer:
         record = {"steps": progress.step, "chosen_step": progress.step}
         if progress.validation_cases:
             self._validate()
-        log.info("%d steps; %.1f%% of the time went to waiting for data.", progress.step, 100 * self.waited / (progress.training_seconds + 1e-9))
+        log.info(
+            "%d steps; %.1f%% of the time went to waiting for data.",
+            progress.step,
+            100 * self.waited / (progress.training_seconds + 1e-9),
+        )
         return replace(model, record=model.record | record)

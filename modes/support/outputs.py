@@ -21,4 +21,6 @@ def check_output(output: Path, inputs: Iterable[Path], marker: bytes) -> None:
         head = file.read(_ENDS)
         file.seek(max(size - _ENDS, 0))
         if size and marker not in head + file.read():
-            raise KMCastError(f"{output} exists, and is not an earlier result of this command. Move it, or choose another path.")
+            raise KMCastError(
+                f"{output} exists, and is not an earlier result of this command. Move it, or choose another path."
+            )

@@ -3,19 +3,22 @@
 import logging
 from dataclasses import dataclass
 
-from ...core.arrays import Indices
+import numpy as np
+
+from ...core.arrays import Floats, Indices
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...core.grid import Box
-from ...core.times import calendar_of, to_seconds
+from ...core.published import SCALED_U
+from ...core.times import DAY, calendar_of, to_seconds
 from ...core.variables import CHANNELS
+from ...data.daily import within_day_variances
 from ...data.pairing import START
 from ...data.pairs import CoarseInput, CoarsenedInput, Fields, crop_to_box, crop_to_grid, match_samples
 from ...model.task import Moments, Task
 
 log = logging.getLogger(__name__)
 
-SCALED_U = "u10_scaled"  # the published files' u, whose range in m/s is unknown
 
 
 def moments_of(fields: Fields) -> Moments:
@@ -43,6 +46,15 @@ class Pairs:
     coarse: CoarseInput | CoarsenedInput
     fine: Fields
     targets: list[str]
+    before_averaging: Fields | None = None  # the fine fields, where `fine` holds their daily means
+
+    def static(self, last_second: int) -> dict[str, Floats]:
+        """The model's maps. Daily means add the variance that they lose, over the days up to `last_second`."""
+        fine = self.before_averaging
+        if fine is None or not fine.sub_daily:
+            return self.fine.static()
+        early = fine.take(np.flatnonzero(moments_of(fine).seconds // DAY <= last_second // DAY))
+        return self.fine.static() | within_day_variances(early.data, name=f"The samples of {fine.name}")
 
     @property
     def inputs(self) -> list[str]:
@@ -65,6 +77,8 @@ def open_pairs(config: Config, task: Task | None = None, *, published_recipe: bo
     """With a task, its variables and grids rule; otherwise the options and the files do."""
     options = config.datasets
     coarse = None if options.ds_gfs_path is None else Fields.open_training_data(options.ds_gfs_path, options.read)
+    if coarse and coarse.data.attrs.get("published") and (SCALED_U in task.inputs if task else published_recipe):
+        coarse = Fields.open(options.ds_gfs_path, options.read, [SCALED_U, "v10"])
     fine = Fields.open_training_data(options.ds_wrf_path, options.read)
     source = fine if coarse is None else coarse
     if task:
@@ -74,15 +88,22 @@ def open_pairs(config: Config, task: Task | None = None, *, published_recipe: bo
         fine = crop_to_box(fine, Box(*config.region.box) if config.region.box else None)
     fine.require(targets)
     grid = task.coarse if task else None
+    daily = task.daily_means if task else options.daily
     if coarse is None:
-        return Pairs(CoarsenedInput(fine, inputs, options.coarse_degrees, grid), fine, targets)
-    if SCALED_U in inputs and coarse.data.attrs.get("published"):
-        coarse = Fields.open(options.ds_gfs_path, options.read, inputs)
-    coarse, fine = match_samples(coarse, fine)
-    return Pairs(CoarseInput(coarse, inputs, fine.grid, grid), fine, targets)
+        means = fine.daily() if daily else fine
+        return Pairs(CoarsenedInput(means, inputs, options.coarse_degrees, grid), means, targets, fine if daily else None)
+    if not daily:
+        coarse, fine = match_samples(coarse, fine)
+        return Pairs(CoarseInput(coarse, inputs, fine.grid, grid), fine, targets)
+    if coarse.sub_daily and fine.sub_daily:
+        coarse, fine = match_samples(coarse, fine)  # so that both means are of the same hours
+    coarse, means = match_samples(coarse.daily(), fine.daily())
+    return Pairs(CoarseInput(coarse, inputs, fine.grid, grid), means, targets, fine)
 
 
-def _choose_variables(config: Config, coarse: Fields, fine: Fields, published_recipe: bool) -> tuple[list[str], list[str]]:
+def _choose_variables(
+    config: Config, coarse: Fields, fine: Fields, published_recipe: bool
+) -> tuple[list[str], list[str]]:
     options = config.datasets
     if published_recipe:
         return published_inputs(coarse), ["v10"]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import product
 
 import numpy as np
@@ -14,12 +15,13 @@ from ...core.errors import KMCastError
 from ...core.grid import Box
 from ...core.times import time_step
 from ...core.variables import VARIABLES
-from ...data.pairs import CoarsenedInput, CoarseInput, Fields
+from ...data.daily import DAILY_MEANS
+from ...data.pairs import CoarseInput, CoarsenedInput, Fields
 from ...data.products import summarise, summary_coords
 from ...data.writer import Piece, sample_coords
 from ...model.methods.base import Engine
 from ...model.predictor import Predictor
-from ...model.store import Model
+from ...model.store import Model, fingerprint, model_fingerprint
 from ...model.task import WHOLE
 from .pairs import is_simulated, moments_of, starts_of
 
@@ -32,7 +34,12 @@ _FAR_OUTSIDE = 0.5  # of the training range, beyond either end
 
 class Prediction:
     def __init__(
-        self, model: Model, engine: tuple[Engine, int], source: CoarseInput | CoarsenedInput, options: PredictOptions, seed: int
+        self,
+        model: Model,
+        engine: tuple[Engine, int],
+        source: CoarseInput | CoarsenedInput,
+        options: PredictOptions,
+        seed: int,
     ) -> None:
         self.model, self.source, self.options, task = model, source, options, model.task
         if options.summary and options.members < 2:
@@ -41,15 +48,29 @@ class Prediction:
         if window is None:
             raise KMCastError(f"predict.box={options.box} lies outside the model's grid ({task.fine.bounds}).")
         self.predictor = Predictor(model, *engine, options, seed, window)
-        self.moments, self.grid = moments_of(source.fields), task.fine.take(*window)
-        self.dim, coords = sample_coords(source.fields.data)
-        coords["member"] = xr.Variable("member", np.arange(options.members, dtype="i4"), {"standard_name": "realization"})
-        static = {name: (self.grid.dims, values[window], VARIABLES[name].attrs) for name, values in task.static.items()}
-        self.frame = xr.Dataset(static, coords | self.grid.coords, self._attrs(seed))
+        self.grid, self.seed = task.fine.take(*window), seed
+        self.static = {name: (self.grid.dims, each[window], VARIABLES[name].attrs) for name, each in task.static.items()}
         self.warnings: dict[str, str] = {}
+        self.select(np.arange(len(source.fields)))
         self._check_scales()
 
-    def _attrs(self, seed: int) -> dict[str, str | int]:
+    def select(self, positions: Indices) -> None:
+        """From now on, predict these samples of the input."""
+        fields = self.source.fields.take(positions)
+        self.positions, self.moments = positions, moments_of(fields)
+        self.dim, coords = sample_coords(fields.data)
+        members = np.arange(self.options.members, dtype="i4")
+        coords["member"] = xr.Variable("member", members, {"standard_name": "realization", "units": "1"})
+        self.frame = xr.Dataset(self.static, coords | self.grid.coords, self._attrs())
+
+    def identity(self) -> str:
+        """A checksum of all that decides the result."""
+        options = asdict(self.options) | dict.fromkeys(("input", "output", "batch_size"))
+        chunks = np.array_split(self.positions, -(-len(self.positions) // 64))
+        inputs = [fingerprint(self.source(chunk)) for chunk in chunks]
+        return fingerprint(model_fingerprint(self.model), repr((options, self.seed, inputs)), self.moments.seconds)
+
+    def _attrs(self) -> dict[str, str | int]:
         record, fields = self.model.record, self.source.fields
         simulated = record.get("simulated") or is_simulated(fields)
         return {
@@ -59,8 +80,10 @@ class Prediction:
             "history": f"Downscaled by KMCast {__version__}",
             "kmcast_method": self.model.method.name,
             "kmcast_evaluations": self.predictor.evaluations,
-            "kmcast_seed": seed,
+            "kmcast_seed": self.seed,
+            **({"kmcast_warnings": " ".join(self.warnings.values())} if self.warnings else {}),
             "kmcast_coarsened_input": int(record.get("coarsened_input", False)),
+            DAILY_MEANS: int(self.model.task.daily_means or fields.data.attrs.get(DAILY_MEANS, 0)),
             **dict(zip(("kmcast_training_start", "kmcast_training_end"), record.get("period", ()), strict=False)),
             **{name: 1 for name in ("placeholder_times", "placeholder_grid") if fields.data.attrs.get(name)},
         }
@@ -76,13 +99,19 @@ class Prediction:
         trained = float(np.mean(task.coarse.spacing_km))
         given = float(np.mean(self.source.fields.grid.spacing_km if isinstance(self.source, CoarseInput) else trained))
         if not 0.8 < given / trained < 1.25:
-            self._warn("resolution", f"The input's resolution is {given:.0f} km, and the model was trained on {trained:.0f} km.")
+            self._warn(
+                "resolution",
+                f"The input's resolution is {given:.0f} km, and the model was trained on {trained:.0f} km.",
+            )
         step = time_step(self.moments.seconds, starts_of(self.source.fields))
         if step and task.time_step and step != task.time_step and not self.model.record.get("published_weights"):
-            self._warn("step", f"The input's time step is {step / 3600:g} h, and the model was trained on {task.time_step / 3600:g} h.")
+            self._warn(
+                "step",
+                f"The input's time step is {step / 3600:g} h, and the model was trained on {task.time_step / 3600:g} h.",
+            )
 
     def coarse(self, samples: slice | Indices) -> Floats:
-        task, values = self.model.task, self.source(samples)
+        task, values = self.model.task, self.source(self.positions[samples])
         slack = _FAR_OUTSIDE * (task.input_high - task.input_low)
         outside = ((values < task.input_low - slack) | (values > task.input_high + slack)).any(axis=(0, 2, 3))
         for channel in np.flatnonzero(outside):
@@ -109,14 +138,18 @@ class Prediction:
         samples = max(min(fields // together, _CONDITION_VALUES // (area * self.model.architecture.inputs)), 1)
         for first, member in product(range(0, len(self.moments.seconds), samples), range(0, members, together)):
             region = {self.dim: slice(first, first + samples), "member": slice(member, member + together)}
-            values = self.predictor(self.coarse(region[self.dim]), self.moments[region[self.dim]], np.arange(members)[region["member"]])
+            values = self.predictor(
+                self.coarse(region[self.dim]), self.moments[region[self.dim]], np.arange(members)[region["member"]]
+            )
             yield Piece(region, self.variables(values, self.dim))
 
     def as_requested(self, pieces: Iterator[Piece]) -> tuple[xr.Dataset, Iterator[Piece]]:
         """The frame and pieces of the members, or of their summary."""
         if not self.options.summary:
             return self.frame, pieces
-        self.frame = self.frame.drop_vars("member").assign_coords(summary_coords(self.options.quantiles, self.options.thresholds))
+        self.frame = self.frame.drop_vars("member").assign_coords(
+            summary_coords(self.options.quantiles, self.options.thresholds)
+        )
         self.frame.attrs["kmcast_members"] = self.options.members
         return self.frame, (summarise(piece, self.frame) for piece in pieces)
 
@@ -127,4 +160,4 @@ def coarse_input(model: Model, fields: Fields) -> CoarseInput:
             f"The model's training files had no latitudes and longitudes, so {fields.name} cannot be put on its grid. "
             "Give input in the format of those files."
         )
-    return CoarseInput(fields, model.task.inputs, model.task.fine, model.task.coarse)
+    return CoarseInput(fields.daily() if model.task.daily_means else fields, model.task.inputs, model.task.fine, model.task.coarse)

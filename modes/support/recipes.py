@@ -10,16 +10,13 @@ from ...core.config.model import ModelOptions, ScheduleChanges
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...core.grid import Grid
-from ...core.published import GFS_V_RANGE, V_DIFFERENCE_RANGE
+from ...core.published import GFS_V_RANGE, SCALED_U, V_DIFFERENCE_RANGE
 from ...model.methods import METHODS, Method
 from ...model.methods.diffusion import ScheduledDiffusion
 from ...model.networks import Architecture
 from ...model.published import PublishedCheckpoint, weights_file
 from ...model.store import Model
 from ...model.task import Task
-from .pairs import SCALED_U
-
-
 
 
 def model_path(config: Config) -> Path:
@@ -51,7 +48,9 @@ def with_schedule(method: Method, changes: ScheduleChanges) -> Method:
 
 def new_method(recipe: str, options: ModelOptions) -> Method:
     kind, schedule = METHODS[recipe], asdict(options.beta_schedule.train)
-    method = kind(training_schedule=schedule, sampling_schedule=schedule) if issubclass(kind, ScheduledDiffusion) else kind()
+    method = (
+        kind(training_schedule=schedule, sampling_schedule=schedule) if issubclass(kind, ScheduledDiffusion) else kind()
+    )
     return with_schedule(method, options.beta_schedule.eval)
 
 

@@ -26,7 +26,9 @@ class RunFolder:
             card = json.loads(self.card.read_bytes())
             earlier, self.finished = card["identity"], card["finished"]
         except (OSError, ValueError, KeyError) as error:
-            raise KMCastError(f"{path} holds a model or checkpoint, but no readable run.json. Use a new output_dir.") from error
+            raise KMCastError(
+                f"{path} holds a model or checkpoint, but no readable run.json. Use a new output_dir."
+            ) from error
         if changed := [name for name in earlier if earlier[name] != self.identity.get(name)]:
             details = "; ".join(f"{name} was {earlier[name]}, and is now {self.identity.get(name)}" for name in changed)
             raise KMCastError(f"{path} holds another run: {details}. Use a new output_dir, or the earlier settings.")

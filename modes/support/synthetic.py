@@ -13,7 +13,9 @@ from . import recipes
 
 def synthetic_model(config: Config) -> Model:
     grid, inputs, targets = Grid(np.arange(2.0), np.arange(2.0)), np.ones((len(CHANNELS), 1, 1)), np.ones((2, 1, 1))
-    task = Task(list(CHANNELS), ["u10", "v10"], grid, grid, inputs, inputs, inputs, inputs, targets, targets, targets, 0)
+    task = Task(
+        list(CHANNELS), ["u10", "v10"], grid, grid, inputs, inputs, inputs, inputs, targets, targets, targets, 0
+    )
     architecture = recipes.new_architecture(task, config.model)
     method = recipes.new_method(config.model.recipe, config.model)
     return Model(task, architecture, method, initial_weights(architecture, config.seed))

@@ -1,6 +1,5 @@
 """What `mode=train` and `mode=distill` share: from the data and a run's folder to a saved model."""
 
-import hashlib
 import logging
 from collections.abc import Callable
 from functools import reduce
@@ -14,7 +13,7 @@ from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...data.pairing import Split, split_samples
 from ...model.device import Device
-from ...model.store import Model, save_model
+from ...model.store import Model, fingerprint, save_model
 from ...model.training.checkpoint import Checkpoint, load_checkpoint
 from ...model.training.samples import Samples
 from .pairs import Pairs, is_simulated, starts_of
@@ -24,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # The options that shape a result. A model records them, and a student inherits them.
 RECIPE_OPTIONS = (
-    *(f"datasets.{name}" for name in ("val_samples", "validation_samples", "coarse_degrees")),
+    *(f"datasets.{name}" for name in ("daily", "val_samples", "validation_samples", "coarse_degrees")),
     *(f"datasets.train.{name}" for name in ("batch_size", "patch", "use_shuffle", "data_len")),
     *(f"train.{name}" for name in ("average", "mirror", "calibrate")),
     *(f"train.optimizer.{name}" for name in ("lr", "decay", "clip_norm")),
@@ -33,13 +32,11 @@ RECIPE_OPTIONS = (
 Builder = Callable[[Samples], tuple[Model, Checkpoint]]
 
 
-def fingerprint(*arrays: Any) -> str:
-    return hashlib.sha256(b"".join(np.ascontiguousarray(array).tobytes() for array in arrays)).hexdigest()[:16]
-
-
 def _split(config: Config, pairs: Pairs) -> Split:
     options = config.datasets
-    split = split_samples(pairs.moments.seconds, options.val_samples, options.validation_samples, options.train.data_len)
+    split = split_samples(
+        pairs.moments.seconds, options.val_samples, options.validation_samples, options.train.data_len
+    )
     log.info("Inputs: %s. Targets: %s.", " ".join(pairs.inputs), " ".join(pairs.targets))
     log.info(
         "%s%d×%d points; %d samples to train on, %d for validation and %d held out.",
@@ -83,7 +80,9 @@ def train(config: Config, pairs: Pairs, identity: dict[str, Any], build: Builder
     identity = identity | settings | {"seed": config.seed, "inputs": pairs.inputs, "targets": pairs.targets}
     with exclusive(folder):
         samples = _load_samples(pairs, used, len(split.train), folder)
-        identity["the data's checksum"] = fingerprint(samples.checksum, samples.moments.seconds, *pairs.fine.grid.points)
+        identity["the data's checksum"] = fingerprint(
+            samples.checksum, samples.moments.seconds, *pairs.fine.grid.points
+        )
         run = RunFolder(folder, identity)
         if run.is_done(config.train):
             log.info("%s is finished. To train on, raise train.max_minutes or train.n_iter.", run.model)
@@ -96,7 +95,9 @@ def train(config: Config, pairs: Pairs, identity: dict[str, Any], build: Builder
             start = load_checkpoint(run.checkpoint)
             log.info("Resuming from step %d.", start.progress.step)
         model.record = model.record | _data_record(pairs, used) | {"settings": settings}
-        log.info("Training %s parameters on the %s.", f"{sum(each.size for each in model.weights.values()):,}", device.name)
+        log.info(
+            "Training %s parameters on the %s.", f"{sum(each.size for each in model.weights.values()):,}", device.name
+        )
         run.write(finished=None)
         model = Trainer(model, samples, config, device, start).run()
         save_model(model, run.model)

@@ -5,9 +5,8 @@ import numpy as np
 from ....core.config.reading import ReadOptions
 from ....core.errors import KMCastError
 from ....core.grid import Grid
-from ....core.published import GFS_V_RANGE, WRF_V_RANGE
+from ....core.published import GFS_V_RANGE, SCALED_U, WRF_V_RANGE
 from ...units import Linear
-from ..naming import SCALED_U
 from ..source import Contents, Source, Times
 from .coordinates import find_coordinate
 from .handles import Entry, Header
