@@ -52,6 +52,11 @@ class Bilinear:
         shape = len(starts) - 1, self.source_shape[0] * self.source_shape[1]
         return csr_array((self.weights.ravel(), self.corners.ravel(), starts), shape=shape)
 
+    def gather(self, fields: Array) -> Floats:
+        """Quicker for a few points, and a missing neighbour that has no weight does no harm."""
+        corners = fields.reshape(*fields.shape[:-2], -1)[..., self.corners]
+        return np.asarray((np.where(self.weights > 0, corners, 0) * self.weights).sum(axis=-1))
+
     def __call__(self, fields: Array) -> Floats:
         return _apply(self.matrix, fields, self.corners.shape[:-1])
 

@@ -39,8 +39,9 @@ class _Periods:
     by_run: bool
 
 
-def _runs(fields: xr.Dataset, seconds: Indices) -> Indices:
+def runs_of(fields: xr.Dataset) -> Indices:
     """A label for each sample's forecast run. Without starts, a repeated time means that a run began again."""
+    seconds = to_seconds(fields["time"].values)
     if START in fields.coords:
         starts = np.broadcast_to(to_seconds(fields[START].values), seconds.shape)
         return np.zeros_like(seconds) if len(np.unique(starts)) == len(starts) else starts
@@ -51,8 +52,7 @@ def _runs(fields: xr.Dataset, seconds: Indices) -> Indices:
 
 def step_of(fields: xr.Dataset) -> int:
     """The usual time between samples, in seconds; 0 for a single time."""
-    seconds = to_seconds(fields["time"].values)
-    return time_step(seconds, _runs(fields, seconds))
+    return time_step(to_seconds(fields["time"].values), runs_of(fields))
 
 
 def _group(times: xr.DataArray, runs: Indices, step: int, period: int) -> _Periods:
@@ -78,7 +78,7 @@ def _complete_periods(fields: xr.Dataset, period: int, name: str) -> _Periods:
     if not step or (DAY if is_monthly(period) else period) % step:
         held = f"a time step of {describe_step(step)}" if step else "a single time"
         raise KMCastError(f"{name} have {held}, so they give no means over {wanted}. Use files whose step divides it.")
-    periods = _group(fields["time"], _runs(fields, seconds), step, period)
+    periods = _group(fields["time"], runs_of(fields), step, period)
     if not periods.samples and len(np.unique(seconds)) == len(seconds):  # one series, stitched from short runs
         periods = _group(fields["time"], np.zeros_like(seconds), step, period)
     if not periods.samples:
@@ -145,3 +145,19 @@ def within_day_variances(fields: xr.Dataset, most_days: int = 365, name: str = "
             summed = sum(total[component].values for component in components) / len(chosen)
             maps[key] = summed.reshape(-1, *summed.shape[-2:]).mean(axis=0, dtype=np.float32)
     return maps
+
+
+def at_step(fields: xr.Dataset, step: int, name: str) -> xr.Dataset:
+    """The fields as they are if they have this time step, else averaged to it."""
+    own = step_of(fields)
+    return fields if own == step or (is_monthly(own) and is_monthly(step)) else period_means(fields, step, name)
+
+
+def in_years(fields: xr.Dataset, years: list[int] | None, option: str, name: str) -> xr.Dataset:
+    """The samples from the first to the last of `years`, which is the value of `option`."""
+    if years is None:
+        return fields
+    held = fields["time"].dt.year.values
+    if len(years) != 2 or not (inside := (held >= years[0]) & (held <= years[1])).any():
+        raise KMCastError(f"{name} covers {held.min()} to {held.max()}. Give {option}=[first,last] within that.")
+    return fields.isel(sample=np.flatnonzero(inside))

@@ -23,6 +23,10 @@ def describe(given: Given) -> str:
     return f"{first} and {len(rest)} more" if rest else str(first)
 
 
+def is_simulated(fields: xr.Dataset) -> bool:
+    return "simulated" in str(fields.attrs.get("source", "")).lower()
+
+
 def as_fields(given: Given, role: str, options: ReadOptions | None = None) -> xr.Dataset:
     """Files are opened. A Dataset may have its samples along `time`, as predictions do."""
     if isinstance(given, xr.DataArray):

@@ -26,8 +26,9 @@ from ..core.verification.summary import headline, summarise
 from ..core.verification.verifier import Verification
 from ..data.pairing import pair_samples
 from ..data.paths import Paths
-from ..data.scoring_inputs import Given, as_fields, climatology_source, describe, on_grid, source_of
+from ..data.scoring_inputs import Given, as_fields, climatology_source, describe, is_simulated, on_grid, source_of
 from ..data.stations import open_stations
+from .support.climates import verify_climates
 
 if TYPE_CHECKING:
     from ..core.config.schema import Config
@@ -97,6 +98,13 @@ def verify(
     if unknown := settings.keys() - {field.name for field in fields(VerifyOptions)}:
         raise KMCastError(f"verify has no option {min(unknown)}. docs/verification.md lists the options.")
     options = replace(options or VerifyOptions(), **settings)
+    if not (stations is None or isinstance(stations, pd.DataFrame)):
+        stations = open_stations(stations, options=station_options)
+    if not options.paired:
+        folder = None if output_dir is None else _output_folder(output_dir)
+        return verify_climates(forecast, truth, coarse, stations, options, read, folder)
+    if options.years or options.truth_years:
+        raise KMCastError("verify.years and verify.truth_years choose the years of climates. Add verify.paired=false.")
     given = {role: value for role, value in ((MODEL, forecast), (TRUTH, truth), (COARSE, coarse)) if value is not None}
     opened = {role: as_fields(value, "forecast" if role == MODEL else role, read) for role, value in given.items()}
     if truth is not None:
@@ -112,8 +120,6 @@ def verify(
         raise KMCastError("No forecast time is in both the truth and the coarse input. Give files of one period.")
     variables = sampled_variables(opened[MODEL], options.variables)
     sources = {role: source_of(opened[role], partners[role][kept], variables) for role in given}
-    if not (stations is None or isinstance(stations, pd.DataFrame)):
-        stations = open_stations(stations, options=station_options)
     return score(
         {MODEL: sources[MODEL]},
         samples=_samples(opened, kept),
@@ -158,7 +164,9 @@ def _partners(samples: xr.Dataset, other: xr.Dataset, name: str) -> Indices:
     try:
         in_samples, in_other = pair_samples(samples, other)
     except KMCastError as error:
-        raise KMCastError(f"The {name} does not match the forecast. {error}") from None
+        raise KMCastError(
+            f"The {name} does not match the forecast. {error} To compare climates, set verify.paired=false."
+        ) from None
     positions = np.full(samples.sizes["sample"], -1)
     positions[in_samples] = in_other
     return positions
@@ -200,7 +208,7 @@ def _card(given: Mapping[str, Given], opened: Mapping[str, xr.Dataset], unpaired
     attrs = opened[MODEL].attrs
     period = str(attrs.get("kmcast_training_start", "")), str(attrs.get("kmcast_training_end", ""))
     card = DataCard(
-        simulated=any("simulated" in str(each.attrs.get("source", "")).lower() for each in opened.values()),
+        simulated=any(map(is_simulated, opened.values())),
         coarsened_input=bool(attrs.get("kmcast_coarsened_input")),
         training_period=period if all(period) else None,
     )

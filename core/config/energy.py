@@ -11,6 +11,7 @@ class EnergyOptions:
     coarse: Any = None  # the prediction's input, for the same figures at the sites
     truth: Any = None  # likewise, fine wind to compare with
     sites: Any = None  # a table of positions; its columns turbine, hub_height, count and roughness overrule these
+    years: list[int] | None = None  # first and last; unset, all
 
     turbine: str = "NREL_Reference_5MW_126"  # a name in turbine-models, or a CSV file of speed and power
     hub_height: float | None = None  # m; unset, the turbine's own

@@ -1,9 +1,13 @@
 """Quantities of the wind vector."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Floats
 from ..grid import EARTH_RADIUS_KM, Grid, wrap_longitude
+
+SECTORS = 12
 
 
 def direction_error(u: Floats, v: Floats, true_u: Floats, true_v: Floats) -> Floats:
@@ -39,3 +43,19 @@ class Kinematics:
             "divergence": du_dx + dv_dy - self.curvature * v[..., 1:-1, 1:-1],
             "vorticity": dv_dx - du_dy + self.curvature * u[..., 1:-1, 1:-1],
         }
+
+
+def wind_rose(u: Floats, v: Floats, edges: Sequence[float] = (), weights: Floats | None = None) -> Floats:
+    """Shares of time as (point, sector, class of speed), from (point, time). Calms are spread over the sectors.
+
+    The first sector is wind from the north, and they follow clockwise. `edges` lie between the classes.
+    """
+    speed, classes = np.hypot(u, v), len(edges) + 1
+    known = np.isfinite(speed) * (1.0 if weights is None else weights)
+    sector = np.floor(np.nan_to_num(np.arctan2(-u, -v)) * (SECTORS / (2 * np.pi)) + 0.5).astype(np.intp) % SECTORS
+    cell = (np.arange(len(u))[:, None] * SECTORS + sector) * classes + np.digitize(speed, edges)
+    counts = np.bincount(cell.ravel(), (known * (speed > 0)).ravel(), len(u) * SECTORS * classes)
+    rose = counts.reshape(len(u), SECTORS, classes).astype(np.float64)
+    rose[..., 0] += (known * (speed == 0)).sum(axis=1, keepdims=True) / SECTORS
+    total = rose.sum(axis=(1, 2), keepdims=True)
+    return np.asarray(rose / np.where(total > 0, total, np.nan))

@@ -59,9 +59,10 @@ class Canvas:
         self.width, self.height = width, height
         self.figure = MatplotlibFigure((width, height))
 
-    def panel(self, left: float, top: float, width: float, height: float) -> Axes:
+    def panel(self, left: float, top: float, width: float, height: float, projection: str | None = None) -> Axes:
         bottom = 1 - (top + height) / self.height
-        return self.figure.add_axes((left / self.width, bottom, width / self.width, height / self.height))
+        place = left / self.width, bottom, width / self.width, height / self.height
+        return self.figure.add_axes(place, projection=projection)
 
     def legend(self, entries: dict[str, Artist]) -> None:
         labels = [printable(label, 24) for label in entries]

@@ -17,6 +17,12 @@ _MOST_TIMES_DRAWN = 240
 _RARE = 1e-3  # of all cases: a forecast probability that is rarer is mostly noise
 
 
+def wavelength_axis(axes: Axes, title: str, unit: str) -> None:
+    axes.set(title=title, xlabel=f"Wavelength, {unit}", ylabel="Spectral density, dB", xscale="log")
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator(), inverted=True)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
 class Curves:
     """The charts of one variable, with one colour for each source throughout."""
 
@@ -61,9 +67,7 @@ class Curves:
                 )
             self._line(variogram, source, *found["variogram"].values())
         for axes, title in ((radial, "Radial spectrum"), (welch, "Welch spectrum, along rows")):
-            axes.set(title=title, xlabel=f"Wavelength, {unit}", ylabel="Spectral density, dB", xscale="log")
-            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator(), inverted=True)
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            wavelength_axis(axes, title, unit)
         variogram.set(title="Variogram", xlabel=f"Distance, {unit}", ylabel="Semivariance", xlim=0, ylim=0)
         return self._finish(
             f"Variance of {self.variable} by scale",

@@ -9,6 +9,7 @@ from .wording import score_label, source_label, unit_label, variable_label
 
 # The value that each ranked score has for a perfect forecast.
 _IDEAL = {"spread_skill": 1.0} | dict.fromkeys(("mae", "rmse", "bias", "crps", "spectral_distance", "p99_error"), 0.0)
+_IDEAL |= dict.fromkeys(("quantile_error", "seasonal_cycle_rmse", "direction_distance", "joint_distance"), 0.0)
 _MOST_STATION_ROWS = 600
 
 

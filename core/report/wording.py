@@ -32,6 +32,12 @@ SCORE_LABELS = {
     "ramp_std": "Standard deviation of ramps",
     "ramp_mae": "MAE of ramps",
     "lead_hours": "Lead time, h",
+    "seasonal_cycle_rmse": "Seasonal cycle RMSE",
+    "p999_error": "99.9th percentile error",
+    "trend": "Trend, a decade",
+    "trend_margin": "± at 95%",
+    "uv_correlation": "Correlation of u and v",
+    "uv_correlation_error": "Its absolute error",
     "hour": "Hour of day, UTC",
 }
 STATION_SOURCES = {"bilinear": "coarse input", "truth": "fine model"}

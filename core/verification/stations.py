@@ -103,11 +103,10 @@ class Stations:
 
     def sample(self, fields: Fields) -> Fields:
         """A source's values at the stations: (member, sample, station). Speed follows from the sampled wind."""
-        weights, values = self.sampling.weights, {}
+        values = {}
         for name, members in fields.items():
             if name not in SPEEDS or not set(SPEEDS[name]) <= set(fields):
-                corners = members.reshape(*members.shape[:2], -1)[..., self.sampling.corners]
-                values[name] = (np.where(weights > 0, corners, 0) * weights).sum(axis=-1)
+                values[name] = self.sampling.gather(members)
         return with_speeds(values)
 
     @property

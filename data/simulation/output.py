@@ -16,6 +16,7 @@ from ...core.files import atomic
 from ...core.grid import Grid
 from ...core.times import EPOCH_UNITS
 from ...core.variables import VARIABLES
+from .climate import model_run, reference_run
 from .region import Region
 
 SOURCE = "Simulated by KMCast: a fictitious region, neither observations nor a weather model's output"
@@ -26,6 +27,10 @@ _BLOCK_POINTS = 2**19  # fine-grid values of each variable that are held between
 
 def region_paths(folder: Path) -> tuple[Path, Path]:
     return folder / "coarse.nc", folder / "fine.nc"
+
+
+def climate_paths(folder: Path) -> tuple[Path, Path]:
+    return folder / "climate_model.nc", folder / "climate_reference.nc"
 
 
 def recipe(options: SimulationOptions) -> dict[str, object]:
@@ -43,8 +48,10 @@ def recipe_of(path: Path) -> dict[str, object] | None:
 
 
 @contextmanager
-def _create(path: Path, grid: Grid, seconds: Sequence[int], options: SimulationOptions) -> Iterator[netCDF4.Dataset]:
-    time_attrs = {"standard_name": "time", "units": EPOCH_UNITS, "calendar": "proleptic_gregorian"}
+def _create(
+    path: Path, grid: Grid, seconds: Sequence[int], options: SimulationOptions, calendar: str = "proleptic_gregorian"
+) -> Iterator[netCDF4.Dataset]:
+    time_attrs = {"standard_name": "time", "units": EPOCH_UNITS, "calendar": calendar}
     with atomic(path) as scratch, netCDF4.Dataset(scratch, "w") as file:
         file.set_fill_off()
         file.setncatts({"Conventions": "CF-1.11", "source": SOURCE, _RECIPE_ATTRIBUTE: json.dumps(recipe(options))})
@@ -82,3 +89,17 @@ def write_region(options: SimulationOptions, folder: Path) -> tuple[Path, Path]:
         _write(fine_file, "terrain", region.landscape.terrain)
         _write(fine_file, "landmask", region.landscape.land)
     return coarse_path, fine_path
+
+
+def write_climate(options: SimulationOptions, folder: Path) -> None:
+    """Write `climate_model.nc` and `climate_reference.nc`."""
+    region = Region(options)
+    for path, make in zip(climate_paths(folder), (model_run, reference_run), strict=True):
+        run = make(region, options.climate_years)
+        block = max(1, _BLOCK_POINTS // (8 * run.grid.shape[0] * run.grid.shape[1]))
+        with _create(path, run.grid, run.seconds, options, run.calendar) as file:
+            for first in range(0, len(run.seconds), block):
+                where = slice(first, first + block)
+                wind = run.wind(np.array(run.seconds[where]))
+                _write(file, "u10", wind.real, where)
+                _write(file, "v10", wind.imag, where)

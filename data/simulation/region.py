@@ -47,10 +47,10 @@ def _start_seconds(text: str) -> int:
     return round(start.replace(tzinfo=start.tzinfo or UTC).timestamp())
 
 
-def _coarse_axis(fine_axis: Floats) -> Floats:
-    """Multiples of the coarse spacing, with a spare point beyond each end."""
-    first, last = math.floor(fine_axis[0] / COARSE_DEGREES), math.ceil(fine_axis[-1] / COARSE_DEGREES)
-    return COARSE_DEGREES * np.arange(first - 1, last + 2, dtype=np.float64)
+def _coarse_axis(fine_axis: Floats, degrees: float) -> Floats:
+    """Multiples of the spacing, with a spare point beyond each end."""
+    first, last = math.floor(fine_axis[0] / degrees), math.ceil(fine_axis[-1] / degrees)
+    return degrees * np.arange(first - 1, last + 2, dtype=np.float64)
 
 
 class Region:
@@ -66,21 +66,25 @@ class Region:
         km_per_degree_east = _KM_PER_DEGREE * math.cos(math.radians(options.latitude))
         north_km, east_km = (options.spacing_km * (np.arange(size) - (size - 1) / 2) for size in shape)
         lat, lon = options.latitude + north_km / _KM_PER_DEGREE, options.longitude + east_km / km_per_degree_east
-        coarse_lat, coarse_lon = _coarse_axis(lat), _coarse_axis(lon)
+        self._options, self._axes, self._km_per_degree_east = options, (lat, lon), km_per_degree_east
         self.fine_grid = Grid(lat, wrap_longitude(lon))
-        self.coarse_grid = Grid(coarse_lat, wrap_longitude(coarse_lon))
 
         self.landscape = make_landscape(shape, options.spacing_km, options.seed)
         self._turbulence = Turbulence(shape, options.spacing_km, step, options.seed)
+        self.coarse_grid, self.atmosphere = self.weather_on(COARSE_DEGREES)
         self._to_fine = Bilinear.between(self.coarse_grid, self.fine_grid)
-        position_km = (coarse_lon - options.longitude) * km_per_degree_east + 1j * _KM_PER_DEGREE * (
-            coarse_lat[:, None] - options.latitude
-        )
-        self._atmosphere = Atmosphere(position_km, coarse_lon, *self._coarse_ground(), seed=options.seed)
 
-    def _coarse_ground(self) -> tuple[Floats, Floats]:
+    def weather_on(self, degrees: float) -> tuple[Grid, Atmosphere]:
+        """A grid of this spacing around the region, and the weather on it."""
+        options, (lat, lon) = self._options, (_coarse_axis(axis, degrees) for axis in self._axes)
+        grid = Grid(lat, wrap_longitude(lon))
+        east_km = (lon - options.longitude) * self._km_per_degree_east
+        position_km = east_km + 1j * _KM_PER_DEGREE * (lat[:, None] - options.latitude)
+        return grid, Atmosphere(position_km, lon, *self._coarse_ground(grid), seed=options.seed)
+
+    def _coarse_ground(self, grid: Grid) -> tuple[Floats, Floats]:
         """Terrain and land share as the coarse model sees them; beyond the fine grid, those of the nearest cell."""
-        means = CellMeans(self.fine_grid, self.coarse_grid)(np.stack([self.landscape.terrain, self.landscape.land]))
+        means = CellMeans(self.fine_grid, grid)(np.stack([self.landscape.terrain, self.landscape.land]))
         rows, columns = distance_transform_edt(np.isnan(means[0]), return_distances=False, return_indices=True)
         return means[0, rows, columns], means[1, rows, columns]
 
@@ -92,13 +96,13 @@ class Region:
 
     def distribution(self, index: int) -> SurfaceLayer:
         """The true distribution of a sample's fine fields, given its coarse ones."""
-        weather, _ = self._atmosphere.at(self.seconds[index])
+        weather, _ = self.atmosphere.at(self.seconds[index])
         return self._surface(weather)
 
     def sample(self, index: int, member: int = 0) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """The coarse and the fine fields. Member 0 is the truth in the files; others have other turbulence."""
         seconds = self.seconds[index]
-        weather, coarse = self._atmosphere.at(seconds)
+        weather, coarse = self.atmosphere.at(seconds)
         return coarse, self._surface(weather).fields(*self._turbulence.at(seconds, member))
 
 

@@ -1,7 +1,6 @@
 """The large-scale weather on the coarse grid, and a biased coarse model's account of it."""
 
 import cmath
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +26,15 @@ class Weather:
     heating: Floats  # of the ground: 1 on a clear afternoon, -0.6 on a clear night
 
 
+def winter_index(seconds: Array | int) -> Floats:
+    """1 on 21 January, and -1 half a year later."""
+    return np.asarray(np.cos(2 * np.pi * (seconds - 20 * DAY) / year_seconds("standard")))
+
+
+def _boundary_layer_wind(east: Floats, north: Floats, winter: Floats) -> Array:
+    return np.asarray(-2.5 - winter + 4.0 * east + 1j * (-1.2 * winter + 4.5 * north))
+
+
 class Atmosphere:
     """Travelling waves on a seasonal cycle: a closed form in time, so any moment can be computed alone."""
 
@@ -48,14 +56,24 @@ class Atmosphere:
         fields = np.exp(-1j * self._frequency * seconds)[:, None] @ self._waves
         return np.asarray(fields.real.reshape(_PATTERNS, *self._terrain.shape))
 
+    def _coarse_wind(self, wind: Array) -> Array:
+        """The coarse model's wind is too weak, turned and offset."""
+        return np.asarray(wind * (0.8 - 0.15 * self._land) * cmath.exp(-0.15j) + (0.4 - 0.3j))
+
+    def coarse_winds(self, seconds: Array) -> Array:
+        """The coarse model's `u10 + i v10` alone, at many times."""
+        patterns = (np.exp(-1j * self._frequency[:2, None] * seconds[:, None]) @ self._waves[:2]).real
+        east, north = patterns.reshape(2, -1, *self._terrain.shape)
+        return self._coarse_wind(_boundary_layer_wind(east, north, winter_index(seconds)[:, None, None]))
+
     def at(self, seconds: int) -> tuple[Weather, dict[str, Floats]]:
         """The true weather, and the coarse model's 14 channels, from which it can be recovered exactly."""
         east, north, east_aloft, north_aloft, jet, warmth, inversion, moisture, pressure = self._patterns(seconds)
-        winter = math.cos(2 * math.pi * (seconds - 20 * DAY) / year_seconds("standard"))
+        winter = winter_index(seconds)
         afternoon = np.cos(2 * np.pi * ((seconds % DAY) / DAY + self._longitude / 360 - 14 / 24))
         cloud = 0.5 + 0.5 * np.tanh(moisture)
         weather = Weather(
-            wind=-2.5 - winter + 4.0 * east + 1j * (-1.2 * winter + 4.5 * north),
+            wind=_boundary_layer_wind(east, north, winter),
             wind500=5 + 2 * winter + 2 * east + 7 * east_aloft + 1j * (2 * north + 7 * north_aloft),
             temperature=297 - 3 * winter + 1.5 * warmth + 0.6 * north,
             stability=0.5 + 0.5 * np.tanh(1.3 * inversion + 0.2 * winter),
@@ -63,8 +81,8 @@ class Atmosphere:
             heating=(0.2 + 0.8 * afternoon) * (1 - 0.7 * cloud),
         )
 
-        # The coarse model's wind is too weak, turned and offset; its air is too warm, with half the day cycle.
-        wind10 = weather.wind * (0.8 - 0.15 * self._land) * cmath.exp(-0.15j) + (0.4 - 0.3j)
+        # The coarse model's air is too warm, with half the day cycle.
+        wind10 = self._coarse_wind(weather.wind)
         wind200 = 1.5 * weather.wind500 + 8 + 5 * winter + 6 * jet
         air, capping = weather.temperature, 8 * (weather.stability - 0.5)
         return weather, {

@@ -1,0 +1,1 @@
+"""Comparing climates, whose days need not correspond."""

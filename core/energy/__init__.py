@@ -1,0 +1,1 @@
+"""From wind to wind power."""

@@ -1,0 +1,1 @@
+"""Bias correction of climate-model output by quantile mapping."""

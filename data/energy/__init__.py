@@ -1,0 +1,1 @@
+"""Turbines, sites and wind for `mode=energy`."""
