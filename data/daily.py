@@ -142,7 +142,7 @@ def within_day_variances(fields: xr.Dataset, most_days: int = 365, name: str = "
         if len(days[0]) > 1 and set(components) <= set(fields.data_vars):
             wind = fields[list(components)].transpose(..., *Grid.of(fields).dims)
             total: Any = sum(wind.isel(sample=day).compute().var("sample", skipna=False) for day in chosen)
-            summed = sum(total[component].values for component in components) / len(chosen)
+            summed = np.sum([total[component].values for component in components], axis=0) / len(chosen)
             maps[key] = summed.reshape(-1, *summed.shape[-2:]).mean(axis=0, dtype=np.float32)
     return maps
 

@@ -52,8 +52,8 @@ def as_fields(given: Given, role: str, options: ReadOptions | None = None) -> xr
     return fields.swap_dims({old: new for old, new in zip(own, Grid.of(fields).dims, strict=True) if old != new})
 
 
-def on_grid(fields: xr.Dataset, grid: Grid, name: str) -> xr.Dataset:
-    """`fields` at exactly the points of `grid`, which it may hold in another order or among more."""
+def select_grid(fields: xr.Dataset, grid: Grid) -> xr.Dataset | None:
+    """`fields` at exactly the points of `grid`, which it may hold in another order or among more; else None."""
     own = Grid.of(fields)
     if not own.matches(grid) and min(own.shape) > 1:
         rows, columns = (np.rint(positions).astype(int) for positions in own.locate(*grid.points))
@@ -63,14 +63,20 @@ def on_grid(fields: xr.Dataset, grid: Grid, name: str) -> xr.Dataset:
         if all(np.isin(step, (1, size - 1)).all() for step, size in zip(steps, own.shape, strict=True)):
             fields = fields.isel(dict(zip(own.dims, (rows, columns), strict=True)))
     if not Grid.of(fields).matches(grid):
-        raise KMCastError(
-            f"The {name} is on another grid ({describe_grid(own)}) than the forecast ({describe_grid(grid)}). "
-            "Regrid one of them first; a coarse input belongs in verify.coarse."
-        )
+        return None
     if own.rectilinear != grid.rectilinear:
         renamed = dict(zip(own.dims, grid.dims, strict=True))
         fields = fields.drop_vars(["lat", "lon"]).rename_dims(renamed).assign_coords(grid.coords)
     return fields
+
+
+def on_grid(fields: xr.Dataset, grid: Grid, name: str) -> xr.Dataset:
+    if (selected := select_grid(fields, grid)) is None:
+        raise KMCastError(
+            f"The {name} is on another grid ({describe_grid(Grid.of(fields))}) than the forecast "
+            f"({describe_grid(grid)}). Regrid one of them first; a coarse input belongs in verify.coarse."
+        )
+    return selected
 
 
 def source_of(fields: xr.Dataset, positions: Indices, variables: list[str] | None) -> Source:

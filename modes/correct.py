@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..core.grid import Box
@@ -55,5 +57,9 @@ def run(config: Config) -> None:
     corrector = Corrector(
         Records(options, config.datasets.read, Box(*config.region.box) if config.region.box else None)
     )
+    records = corrector.records
+    gigabytes = 4e-9 * len(records.input) * len(records.variables) * np.prod(corrector.grid.shape)
+    if gigabytes > 5:
+        log.warning("The output will take %.0f GB. For a part of the grid, give region.box.", gigabytes)
     write(output, corrector.frame, _pieces(corrector))
-    log.info("The corrected %s are in %s", ", ".join(corrector.records.variables), output)
+    log.info("The corrected %s are in %s", ", ".join(records.variables), output)

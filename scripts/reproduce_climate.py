@@ -41,7 +41,8 @@ def show_scores(folder: Path, keys: list[str]) -> None:
 def correct(folder: Path) -> None:
     kmcast(
         folder,
-        "mode=simulate simulate.height=48 simulate.width=64 simulate.samples=2920 simulate.climate_years=30 output_dir=.",
+        "mode=simulate simulate.height=48 simulate.width=64 simulate.samples=2920 "
+        "simulate.climate_years=30 output_dir=.",
     )
     fit = (
         "mode=correct correct.input=data/climate_model.nc correct.historical_years=[2021,2030] "

@@ -80,28 +80,30 @@ def sites(data: Path, folder: Path, model: Path | None) -> None:
 
 
 def days(path: Path) -> None:
-    """The variance within a day comes from the odd months, and energy is compared in the even ones."""
+    """Odd months take their variance within a day from the even ones, and the other way round."""
     reports = kmcast.open_stations(path).dropna(subset=["u10", "v10"]).set_index("time")
-    hourly = (reports["u10"] + 1j * reports["v10"]).groupby(reports.index.floor("h")).first()
+    hourly = reports[["u10", "v10"]].groupby(reports.index.floor("h")).first()
     whole = hourly.groupby(hourly.index.floor("D")).filter(lambda day: len(day) == 24)
     odd, density = whole.index[::24].month % 2 == 1, np.array(STANDARD_DENSITY)
-    print(f"{odd.sum()} whole days to fit, {(~odd).sum()} to test")
+    print(f"{len(odd)} whole days")
     for name in ("NREL_Reference_5MW_126", "DOE_GE_1.5MW_77"):
         options = EnergyOptions()
         turbine = open_turbine(name, options, StationOptions())
-        wind = whole.to_numpy().reshape(-1, 24) * profile_factor(
+        wind = (whole.to_numpy() @ [1, 1j]).reshape(-1, 24) * profile_factor(
             options, 10, turbine.hub_height, np.array(options.roughness)
         )
-        variance, tested = wind[odd].var(axis=1).mean(), wind[~odd]
-        true, of_mean = turbine.power(np.abs(tested), density).mean(), np.abs(tested.mean(axis=1))
+        true, of_mean = turbine.power(np.abs(wind), density).mean(axis=1), np.abs(wind.mean(axis=1))
+        ours = np.empty(len(wind))
+        for half in (odd, ~odd):
+            ours[half] = turbine.daily_power(of_mean[half], density, wind[~half].var(axis=1).mean())
         estimates = {
             "speed of the mean wind": turbine.power(of_mean, density),
-            "mean of the speeds": turbine.power(np.abs(tested).mean(axis=1), density),
-            "with the variance within a day": turbine.daily_power(of_mean, density, variance),
+            "mean of the speeds": turbine.power(np.abs(wind).mean(axis=1), density),
+            "with the variance within a day": ours,
         }
-        print(
-            f"{name}: {true:.0f} kW;", "; ".join(f"{way} {kw.mean() / true - 1:+.1%}" for way, kw in estimates.items())
-        )
+        print(f"{name}: {true.mean():.0f} kW from hourly wind. Errors on all days, in odd months and in even ones:")
+        for way, power in estimates.items():
+            print(f"  {way}:", *(f"{power[at].sum() / true[at].sum() - 1:+.1%}" for at in (slice(None), odd, ~odd)))
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ class Output:
         _, after = self.period.successive()
         weights = self.period.weights[after]
         return {
-            way: np.average(shares[after], weights=weights) if len(after) else np.nan
+            way: float(np.average(shares[after], weights=weights)) if len(after) else np.nan
             for way, shares in self.ramps(size).items()
         }
 

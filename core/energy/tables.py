@@ -24,7 +24,8 @@ def site_tables(
     outputs: Outputs, times: Mapping[str, Mapping[str, Array]], options: EnergyOptions
 ) -> dict[str, pd.DataFrame]:
     """`times` holds each source's columns of dates."""
-    sites, series, ramps, roses = [], [], [], []
+    ramps: list[dict[str, object]] = []
+    sites, series, roses = [], [], []
     sectors, lowest = np.meshgrid(np.arange(SECTORS) * 360 / SECTORS, (0, *ROSE_EDGES), indexing="ij")
     for labels, output in _by_site(outputs):
         site, hours = output.site, output.period.step / 3600

@@ -25,7 +25,8 @@ def _ranks(values: Floats) -> Floats:
 
 def _without_trend(values: Floats, years: Indices) -> Floats:
     centred = (years - years.mean()).astype(np.float32)
-    return values - np.outer(values @ centred / max(float(centred @ centred), 1e-9), centred)
+    slopes = values @ centred / max(float(centred @ centred), 1e-9)
+    return np.asarray(values - np.outer(slopes, centred))
 
 
 def windows(years: Indices, length: int) -> Iterator[tuple[Array, Array]]:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 FEWEST_SAMPLES = 60
 _GAPS_ALLOWED = 0.2
 _YEARS_APART = 15
-_GROUPS = {
+_GROUPS: dict[str, list[tuple[int, ...]]] = {
     "season": [(12, 1, 2), (3, 4, 5), (6, 7, 8), (9, 10, 11)],
     "month": [(month,) for month in range(1, 13)],
     "year": [tuple(range(1, 13))],

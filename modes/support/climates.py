@@ -118,7 +118,7 @@ def verify_climates(
     }
     scores["data"] = {"paired": False, "units": units, "facts": facts}
     scores["warnings"] = _warnings(records, step) + (matched.warnings() if matched else [])
-    scores = plain(scores)
+    scores = dict(plain(scores))
     _log(scores)
     if folder:
         write_scores(scores, folder)
