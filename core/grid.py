@@ -108,7 +108,7 @@ class Grid:
     @cached_property
     def cell_areas(self) -> Floats:
         """Area of each cell, km²."""
-        return np.asarray(np.linalg.norm(np.cross(*self._steps_km), axis=-1))
+        return np.asarray(np.linalg.norm(np.cross(self._steps_km[0], self._steps_km[1]), axis=-1))
 
     @property
     def bounds(self) -> Box:

@@ -18,8 +18,8 @@ def calendar_of(times: Array) -> str:
 def to_seconds(times: Array) -> Indices:
     """Whole seconds since 1970, counted in the times' own calendar."""
     if times.dtype == object:
-        return np.rint(np.asarray(cftime.date2num(times, EPOCH_UNITS), float)).astype(np.int64)
-    return (times + np.timedelta64(500, "ms")).astype("datetime64[s]").astype(np.int64)
+        return np.asarray(np.rint(np.asarray(cftime.date2num(times, EPOCH_UNITS), float)), np.int64)
+    return np.asarray((times + np.timedelta64(500, "ms")).astype("datetime64[s]"), np.int64)
 
 
 def year_seconds(calendar: str) -> float:

@@ -94,6 +94,7 @@ def split_samples(seconds: Indices, held_out: int | None, validation: int | None
     if not len(train):
         raise KMCastError(
             f"Nothing is left to train on: of {len(seconds)} pairs at {len(np.unique(seconds))} valid times, "
-            f"{len(end)} are held out and {len(checked)} are for validation. Give more data, or lower datasets.val_samples."
+            f"{len(end)} are held out and {len(checked)} are for validation. Give more data, or lower "
+            "datasets.val_samples."
         )
     return Split(train, rest[checked], end)

@@ -16,10 +16,11 @@ from ..core.grid import Box, Grid, wrap_longitude
 from ..core.regrid import Bilinear, CellMeans, covering_indices, require_cover
 from ..core.times import DAY
 from ..core.variables import STATIC
+from ..core.verification.loading import describe_grid
 from .daily import daily_means, step_of
 from .pairing import START, pair_samples
 from .readers import MissingFiles, open_fields
-from .scoring_inputs import as_fields
+from .scoring_inputs import as_fields, select_grid
 
 log = logging.getLogger(__name__)
 
@@ -130,17 +131,12 @@ def crop_to_box(fine: Fields, box: Box | None) -> Fields:
 
 def crop_to_grid(fine: Fields, grid: Grid) -> Fields:
     """The points of a model's grid, in its order, from files that may hold more or run the other way."""
-    if fine.grid.matches(grid):
-        return fine
-    lat, lon = grid.points
-    rows = np.rint(fine.grid.locate(lat[:, 0], lon[:, 0])[0]).astype(int).clip(0, fine.grid.shape[0] - 1)
-    columns = np.rint(fine.grid.locate(lat[0], lon[0])[1]).astype(int).clip(0, fine.grid.shape[1] - 1)
-    if not (cropped := fine.crop(rows, columns)).grid.matches(grid):
+    if (cropped := select_grid(fine.data, grid)) is None:
         raise KMCastError(
-            f"{fine.name} ({'×'.join(map(str, fine.grid.shape))} points, {fine.grid.bounds}) is not on the model's grid "
-            f"({'×'.join(map(str, grid.shape))} points, {grid.bounds}). Use files of that grid, or train a model for this one."
+            f"{fine.name} ({describe_grid(fine.grid)}) is not on the model's grid ({describe_grid(grid)}). Use files "
+            "of that grid, or train a model for this one."
         )
-    return cropped
+    return Fields(cropped, fine.name)
 
 
 class CoarseInput:

@@ -2,9 +2,10 @@
 
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, redirect_stderr
 from dataclasses import dataclass
 from importlib import metadata, util
 from typing import TYPE_CHECKING, Any
@@ -35,11 +36,25 @@ def has_gpu_build() -> bool:
     return any(True for _ in metadata.distributions(name="paddlepaddle-gpu"))
 
 
+class _WithoutThreadAdvice:
+    """A stream that drops Paddle's advice to use one thread, which is for builds on OpenBLAS."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> None:
+        if "OMP_NUM_THREADS" not in text:
+            self.stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
 def import_paddle() -> Any:
     tune_process()
     if util.find_spec("paddle") is None:
         raise KMCastError("PaddlePaddle is not installed. Install KMCast's `cpu` or `gpu` extra, or run `make setup`.")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), redirect_stderr(_WithoutThreadAdvice(sys.stderr)):  # type: ignore[type-var]
         warnings.filterwarnings("ignore", "No ccache found")
         import paddle
     return paddle

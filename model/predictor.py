@@ -1,41 +1,18 @@
 """Ensembles from coarse arrays, for every method and engine."""
 
-from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
 from ..core.arrays import Floats, Indices, Window
-from ..core.config.model import SpeedOptions
 from ..core.config.prediction import Sampling
 from ..core.errors import KMCastError
 from ..core.regrid import CellMeans
-from .device import Device, wants_gpu
-from .engines.eager import PaddleEngine
 from .engines.tiling import Tiled, pad, round_up
 from .methods.base import Engine
 from .noise import KeyedNoise
 from .store import Model
 from .task import WHOLE, Moments
-
-_CPU_BATCH_POINTS = 2**15  # a batch that stays in cache
-_GPU_BYTES_PER_POINT_AND_CHANNEL = 128  # skips, temporaries and cuDNN's workspace, with room to spare
-
-
-def open_engine(model: Model, speed: SpeedOptions, gpu_ids: Sequence[int] = (0,)) -> tuple[Engine, int]:
-    """The engine for this machine, and how many grid points to give it at once."""
-    if speed.engine == "onnx" or (speed.engine == "auto" and not wants_gpu(speed, gpu_ids)):
-        from .engines.cache import cached_engine
-
-        return cached_engine(model.architecture, model.weights), _CPU_BATCH_POINTS
-    device = Device.open(speed, gpu_ids)
-    engine = PaddleEngine(model.architecture.build(device.operators(), model.weights), device)
-    return engine, batch_points(model, device)
-
-
-def batch_points(model: Model, device: Device) -> int:
-    per_point = _GPU_BYTES_PER_POINT_AND_CHANNEL * model.architecture.unet.inner_channel
-    return max(min(device.free_bytes() // per_point, 2**21), _CPU_BATCH_POINTS)
 
 
 class Predictor:
@@ -96,7 +73,7 @@ class Predictor:
             raise KMCastError("The model gave values that are not finite. Check the input's units, or train it again.")
         if self.sampling.conserve:
             self._conserve(ensemble, task.anchored(coarse))
-        return ensemble[..., *self.kept]
+        return ensemble[..., self.kept[0], self.kept[1]]
 
     def _noise(self, members: Indices, seconds: Indices, batch: slice, stream: int) -> Floats:
         return self.noise(members[batch], seconds[batch], self.worked, stream)

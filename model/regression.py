@@ -12,7 +12,7 @@ from ..core.arrays import Floats, Indices
 from ..core.grid import Grid
 from ..core.regrid import Bilinear
 
-_PENALTY = 1.0
+_PENALTY = 0.7
 _OFFSETS = np.arange(-1, 3)
 # Features are scaled by how much we expect of them, since one penalty serves all.
 _NEARNESS = np.exp(0.5**0.5 - np.hypot(*np.meshgrid(_OFFSETS - 0.5, _OFFSETS - 0.5))).astype(np.float32)

@@ -104,8 +104,9 @@ def load_model(folder: Path) -> Model:
         weights, arrays = (_read_arrays(folder, name, card["sha256"][name]) for name in ("weights", "fields"))
         parts: dict[str, Any] = {name: Grid(arrays.pop(f"{name}.lat"), arrays.pop(f"{name}.lon")) for name in _GRIDS}
         parts["static"] = {name[7:]: arrays.pop(name) for name in sorted(arrays) if name.startswith("static.")}
+        parts |= arrays
         network = card["architecture"] | {"unet": UNetOptions(**card["architecture"]["unet"])}
         method = METHODS[card["method"].pop("name")](**card["method"])
-        return Model(Task(**card["task"], **parts, **arrays), Architecture(**network), method, weights, card["record"])
+        return Model(Task(**card["task"], **parts), Architecture(**network), method, weights, card["record"])
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise KMCastError(f"The model in {folder} is damaged ({error}). Copy the whole folder again.") from error

@@ -15,11 +15,6 @@ WHOLE: Window = slice(None), slice(None)
 _STAND_INS = {"u100": "u10", "v100": "v10"}
 
 
-def wind_axis(name: str) -> str:
-    """`u` or `v` for a component of wind, else an empty string."""
-    return name[0] if name[0] in "uv" and name[1:].isdigit() else ""
-
-
 @dataclass(frozen=True)
 class Moments:
     """Valid times, as seconds since 1970 in a calendar."""
@@ -105,39 +100,27 @@ class Task:
         return self.regress(coarse, moments) + errors[np.transpose(draws)]
 
     @cached_property
-    def _maps(self) -> dict[tuple[str, str], Floats]:
-        """The condition's constant channels, by name and by the wind component that each mirrors as."""
-        maps = {}
+    def _maps(self) -> dict[str, Floats]:
+        """The condition's constant channels."""
+        maps: dict[str, Floats] = {}
         if self.uses_regression:
             scales = zip(self.targets, self.residual_scale, strict=True)
-            maps |= {(f"log error scale of {name}", ""): np.log(scale / scale.mean()) for name, scale in scales}
-        if self.uses_geography:
-            # By this the network can tell a mirror image from the real region.
-            maps |= {(f"compass {axis}", axis): np.ones(self.fine.shape, np.float32) for axis in "uv"}
+            maps |= {f"log error scale of {name}": np.log(scale / scale.mean()) for name, scale in scales}
         if self.uses_geography and "terrain" in self.static:
             terrain = self.static["terrain"]
-            slopes = np.gradient(terrain)
-            steepness = np.sqrt(np.mean(np.square(slopes))) + 1.0
-            maps["terrain", ""] = terrain / (np.sqrt(np.mean(terrain**2)) + 10.0)
-            maps |= {(f"slope {axis}", axis): slope / steepness for slope, axis in zip(slopes, "vu", strict=True)}
+            slopes = np.array(np.gradient(terrain))
+            maps["terrain"] = terrain / (np.sqrt(np.mean(terrain**2)) + 10.0)
+            maps["slope along rows"], maps["slope along columns"] = slopes / (np.sqrt(np.mean(slopes**2)) + 1.0)
         if self.uses_geography and "landmask" in self.static:
-            maps["landmask", ""] = self.static["landmask"]
+            maps["landmask"] = self.static["landmask"]
         return maps
 
-    @cached_property
-    def channels(self) -> list[tuple[str, str]]:
-        """Each channel of the condition, and the wind component that it mirrors as."""
-        return [
-            *((name, wind_axis(name)) for name in self.inputs),
-            *((f"regression of {name}", wind_axis(name)) for name in self.targets if self.uses_regression),
-            *self._maps,
-            *(
-                (f"{wave} of {cycle}", "")
-                for wave in ("sine", "cosine")
-                for cycle in self.cycles
-                if self.uses_geography
-            ),
-        ]
+    @property
+    def channels(self) -> list[str]:
+        """The names of the condition's channels."""
+        clock = [f"{wave} of {cycle}" for wave in ("sine", "cosine") for cycle in self.cycles if self.uses_geography]
+        regressed = [f"regression of {name}" for name in self.targets if self.uses_regression]
+        return [*self.inputs, *regressed, *self._maps, *clock]
 
     def scale(self, window: Window) -> Floats:
         return self.residual_scale[:, *window] if self.uses_regression else self.residual_scale
@@ -148,7 +131,7 @@ class Task:
         """One sample's condition and base in a window. `regressed` is the regression's field there, if it is used."""
         fields = (self.interpolate if window == WHOLE else self.interpolate.window(window))(coarse)
         bilinear = self.anchored(fields) + self.residual_offset
-        channels = [(fields - self.input_offset) / self.input_scale]
+        channels: list[Floats] = [(fields - self.input_offset) / self.input_scale]
         if regressed is not None:
             channels.append((regressed - bilinear) / self.scale(window))
         channels += [values[None, *window] for values in self._maps.values()]

@@ -16,7 +16,9 @@ from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..model.machine import restart_clock, tune_process
 
-_PATH_OPTION = re.compile(r"(.*_path|.*_dir|.*\.(input|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))")
+_PATH_OPTION = re.compile(
+    r"(.*_path|.*_dir|.*\.(input|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))"
+)
 
 ConfigStore.instance().store(name="schema", node=Config)
 

@@ -14,12 +14,11 @@ from ..model.methods.one_step import OneStep
 from ..model.networks.initial import narrowed
 from ..model.store import Model, fingerprint
 from ..model.training.batches import Batches
-from ..model.training.checkpoint import Checkpoint
 from ..model.training.samples import Samples
 from ..model.training.statistics import fit_regression
 from .support.loading import model_and_pairs
 from .support.recipes import model_path
-from .support.training import train
+from .support.training import Start, train
 
 _LIGHT_WIDTH = 32
 
@@ -48,10 +47,11 @@ def run(config: Config) -> None:
     if width > taught.unet.inner_channel or (taught.kind != "light" and width != taught.unet.inner_channel):
         raise KMCastError("distill.width can only narrow a model of the fast recipe. Leave it out.")
 
-    def build(samples: Samples) -> tuple[Model, Checkpoint]:
-        if teacher.task.uses_regression:
-            fit_regression(teacher.task, samples)  # for the out-of-fold fields; the teacher's coefficients stay
-        batches = Batches(teacher, samples, config.datasets.train, config.seed, mirror=False)
+    def build(samples: Samples) -> Start:
+        taught_coefficients = teacher.task.coefficients
+        if teacher.task.uses_regression:  # training and validation need the errors of a fit that has not seen them
+            teacher.task.coefficients = fit_regression(teacher.task, samples)[0]
+        batches = Batches(teacher, samples, config.datasets.train, config.seed)
         targets = np.stack([batches.pairs(np.random.default_rng(number), number)[1] for number in range(8)])
         student = replace(
             taught,
@@ -60,6 +60,7 @@ def run(config: Config) -> None:
             ),
         )
         one_step = OneStep.like(method, float(targets.mean()), float(targets.std()))
-        return Model(teacher.task, student, one_step, narrowed(teacher.weights, student), teacher.record), Checkpoint()
+        weights = narrowed(teacher.weights, student)
+        return Start(Model(teacher.task, student, one_step, weights, teacher.record), taught_coefficients)
 
     train(config, pairs, {"the teacher": fingerprint(*teacher.weights.values()), "distill.width": width}, build)

@@ -16,8 +16,7 @@ from ..core.errors import KMCastError
 from ..data.pairs import Fields
 from ..data.paths import Paths
 from ..data.writer import assemble
-from ..model.methods.base import Engine
-from ..model.predictor import open_engine
+from ..model.engines.choice import Engines
 from ..model.store import Model
 from .support.loading import own_model, published_for_input
 from .support.prediction import Prediction, coarse_input
@@ -30,7 +29,7 @@ class Downscaler:
 
     def __init__(self, config: Config) -> None:
         self._config, self._model = config, own_model(config)
-        self._engine: tuple[Engine, int] | None = None
+        self._engines = Engines(config.speed, config.gpu_ids)
 
     @classmethod
     def load(
@@ -47,7 +46,7 @@ class Downscaler:
     def predict(
         self, fields: xr.Dataset | Paths, *, members: int = 8, seed: int | None = None, **options: Any
     ) -> xr.Dataset:
-        """Downscale a Dataset or files. `options` are those of `predict.*`; the result is what `mode=predict` writes."""
+        """What `mode=predict` writes, from a Dataset or files. `options` are those of `predict.*`."""
         if unknown := options.keys() - ({each.name for each in dataclass_fields(PredictOptions)} - _COMMAND_LINE_ONLY):
             raise KMCastError(f"Downscaler.predict has no option {min(unknown)}. docs/prediction.md lists the options.")
         check_option("seed", seed)
@@ -64,6 +63,4 @@ class Downscaler:
         fields = Fields.of(given, config.datasets.read, self._model.task.inputs if self._model else None)
         model: Model = self._model or published_for_input(config, fields)
         source = coarse_input(model, fields)
-        model.method.evaluations(options)  # refuses bad sampling options before the slow start of an engine
-        self._engine = self._engine or open_engine(model, config.speed, config.gpu_ids)
-        return Prediction(model, self._engine, source, options, seed)
+        return Prediction(model, self._engines(model, options, len(source.fields)), source, options, seed)

@@ -11,7 +11,7 @@ from ..core.errors import KMCastError
 from ..core.variables import VARIABLES
 from ..data.pairing import cut_end, held_out_count
 from ..data.stations import open_stations
-from ..model.predictor import open_engine
+from ..model.engines.choice import Engines
 from ..model.store import Model
 from .support.loading import model_and_pairs
 from .support.pairs import Pairs, is_simulated
@@ -28,7 +28,7 @@ def _scored_samples(config: Config, model: Model, pairs: Pairs) -> Indices:
         chosen = np.argsort(seconds, kind="stable")
     elif options.val_samples is None and (period := model.record.get("period_seconds")) and period[1] in seconds:
         # These are the training files, so the held-out end is whatever training left.
-        chosen = cut_end(seconds, np.count_nonzero(seconds > period[1]))[1]
+        chosen = cut_end(seconds, int((seconds > period[1]).sum()))[1]
     if not len(chosen):
         raise KMCastError("No samples are held out in these files. Give other files with eval.split=all.")
     most = options.eval.data_len
@@ -60,9 +60,9 @@ def run(config: Config) -> None:
     if options.box or options.summary:
         raise KMCastError("mode=eval scores every member on the whole grid. Leave predict.box and predict.summary out.")
     options.batch_size = config.datasets.eval.batch_size or options.batch_size
-    model.method.evaluations(options)
     stations = config.verify.stations and open_stations(config.verify.stations, options=config.stations)
-    prediction = Prediction(model, open_engine(model, config.speed, config.gpu_ids), pairs.coarse, options, config.seed)
+    engine = Engines(config.speed, config.gpu_ids)(model, options, len(chosen))
+    prediction = Prediction(model, engine, pairs.coarse, options, config.seed)
     prediction.select(chosen)
     card, members = _card(model, pairs, prediction), np.arange(options.members)
 
@@ -79,9 +79,7 @@ def run(config: Config) -> None:
         return ensemble(values)
 
     def regressed(positions: Indices) -> xr.Dataset:
-        return ensemble(
-            task.baseline(inputs(*positions), prediction.moments[positions], len(members), config.seed)
-        )
+        return ensemble(task.baseline(inputs(*positions), prediction.moments[positions], len(members), config.seed))
 
     def truth(positions: Indices) -> xr.Dataset:
         return ensemble(pairs.fine.values(task.targets, chosen[positions])[None]).isel(member=0)

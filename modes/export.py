@@ -32,7 +32,7 @@ def _metadata(model: Model) -> dict[str, Any]:
     task = model.task
     statistics = ["input_offset", "input_scale"] + ["residual_offset", "residual_scale"] * (not task.uses_regression)
     return describe(model) | {
-        "channels": [name for name, _ in task.channels] + [f"noisy {name}" for name in task.targets],
+        "channels": task.channels + [f"noisy {name}" for name in task.targets],
         "size_multiple": model.architecture.multiple,
         "statistics": {name: getattr(task, name).ravel().tolist() for name in statistics},
     }

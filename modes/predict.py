@@ -36,7 +36,9 @@ def _with_progress(pieces: Iterator[Piece], fields: int) -> Iterator[Piece]:
 def _write(prediction: Prediction, output: Path, inputs: list[Path], config: Config) -> None:
     options, samples = config.predict, len(prediction.positions)
     table = output if output.suffix.lower() == ".csv" else output.with_name(f"{output.stem}_sites.csv")
-    log.info("%d samples × %d members, %d evaluations each.", samples, options.members, prediction.predictor.evaluations)
+    log.info(
+        "%d samples × %d members, %d evaluations each.", samples, options.members, prediction.predictor.evaluations
+    )
     pieces, series = _with_progress(prediction.pieces(), samples * options.members), None
     if options.sites:
         from ..data.stations import open_sites

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from ..core.arrays import Floats
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..model.networks.initial import initial_weights
@@ -14,7 +15,7 @@ from ..model.training.checkpoint import Checkpoint, Progress
 from ..model.training.samples import Samples
 from .support import recipes
 from .support.pairs import Pairs, open_pairs
-from .support.training import train
+from .support.training import Start, train
 
 
 def run(config: Config) -> None:
@@ -26,12 +27,13 @@ def run(config: Config) -> None:
         _continue_published(config, PublishedCheckpoint(path))
 
 
-def _fit_baseline(task: Task, samples: Samples) -> None:
-    task.coefficients = statistics.fit_regression(task, samples)
+def _fit_regression(task: Task, samples: Samples) -> Floats:
+    task.coefficients, final = statistics.fit_regression(task, samples)
     task.regression_errors = statistics.some_errors(samples)
+    return final
 
 
-def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling: bool) -> Task:
+def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling: bool) -> tuple[Task, Floats]:
     options, grids = config.model, (pairs.coarse.grid, pairs.fine.grid)
     task = statistics.new_task(samples, pairs.inputs, pairs.targets, *grids, min_max=options.recipe == "published")
     real_times = not pairs.fine.data.attrs.get("placeholder_times")
@@ -39,24 +41,24 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
         task = replace(recipes.published_task(config, pairs.inputs, *grids), time_step=task.time_step)
     task.static = pairs.static(int(samples.moments.seconds[samples.training - 1]))
     task.cycles, task.daily_means = statistics.resolved_cycles(samples) if real_times else [], config.datasets.daily
-    _fit_baseline(task, samples)
+    final = _fit_regression(task, samples)
     if not published_scaling and options.recipe != "published":
         task.uses_regression, task.uses_geography = options.regression, options.geography
         if options.regression:
             task.residual_scale = statistics.error_scale(samples)
         task.lag_correlation = statistics.lag_correlation(task, samples) if real_times else 0.0
-    return task
+    return task, final
 
 
 def _train_new(config: Config) -> None:
     recipe = config.model.recipe
     pairs = open_pairs(config, published_recipe=recipe == "published")
 
-    def build(samples: Samples) -> tuple[Model, Checkpoint]:
-        task = _fit_task(config, pairs, samples, published_scaling=recipe == "published" and pairs.published)
+    def build(samples: Samples) -> Start:
+        task, final = _fit_task(config, pairs, samples, published_scaling=recipe == "published" and pairs.published)
         architecture = recipes.new_architecture(task, config.model)
         weights = initial_weights(architecture, config.seed, orthogonal=recipe == "published")
-        return Model(task, architecture, recipes.new_method(recipe, config.model), weights), Checkpoint()
+        return Start(Model(task, architecture, recipes.new_method(recipe, config.model), weights), final)
 
     train(config, pairs, {f"model.{name}": value for name, value in asdict(config.model).items()}, build)
 
@@ -64,9 +66,8 @@ def _train_new(config: Config) -> None:
 def _continue_own(config: Config, path: Path) -> None:
     model = load_model(path)
 
-    def build(samples: Samples) -> tuple[Model, Checkpoint]:
-        _fit_baseline(model.task, samples)
-        return replace(model, method=replace(model.method, temperature=1.0)), Checkpoint()
+    def build(samples: Samples) -> Start:
+        return Start(replace(model, method=replace(model.method, temperature=1.0)), _fit_regression(model.task, samples))
 
     train(config, open_pairs(config, model.task), {"the starting weights": fingerprint(*model.weights.values())}, build)
 
@@ -82,8 +83,9 @@ def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None
             )
         config.train.n_iter = None
 
-    def build(samples: Samples) -> tuple[Model, Checkpoint]:
-        task = _fit_task(config, pairs, samples, published_scaling=True)
-        return recipes.published_model(checkpoint, task, config.model), Checkpoint(Progress(step, step), {"adam": adam})
+    def build(samples: Samples) -> Start:
+        task, final = _fit_task(config, pairs, samples, published_scaling=True)
+        model = recipes.published_model(checkpoint, task, config.model)
+        return Start(model, final, Checkpoint(Progress(step, step), {"adam": adam}))
 
     train(config, pairs, {"the starting weights": fingerprint(*checkpoint.weights.values())}, build)

@@ -16,7 +16,6 @@ model:
 train:
   n_iter: 100000
   average: 0.1
-  mirror: true
   calibrate: true
   optimizer:
     lr: 1.0e-3

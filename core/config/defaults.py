@@ -3,12 +3,13 @@
 from importlib import resources
 from typing import cast
 
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from .schema import Config
 
 
 def default_config() -> Config:
-    paper = OmegaConf.create(resources.files("kmcast.conf").joinpath("kmcast.yaml").read_text("utf-8"))
-    settings = OmegaConf.masked_copy(paper, [name for name in paper if name not in ("defaults", "hydra")])  # type: ignore[arg-type]
+    text = resources.files("kmcast.conf").joinpath("kmcast.yaml").read_text("utf-8")
+    paper = cast(DictConfig, OmegaConf.create(text))
+    settings = {name: paper[name] for name in paper if name not in ("defaults", "hydra")}
     return cast(Config, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), settings)))

@@ -65,7 +65,6 @@ class TrainOptions:
     print_freq: int = 50  # steps between points of the loss curve
     accumulate: int = 1  # parts that a batch is split into, to fit the memory
     average: float = 0.02  # the share of the steps so far that the weight average spans; 0: no average
-    mirror: bool = False  # also train on mirror images
     calibrate: bool = False  # fit the ensemble's spread on the validation split
 
 
@@ -82,4 +81,4 @@ class SpeedOptions:
     fused_attention: bool = False
     compile: bool = False  # paddle.jit.to_static, which uses CINN on CUDA
     cpu_kernels: bool = True  # false: Paddle's own CPU operators
-    engine: str = "auto"  # for sampling: onnx on a CPU, paddle on a GPU
+    engine: str = "auto"  # for sampling: onnx or paddle; auto is onnx on a CPU, but for long jobs of a large network

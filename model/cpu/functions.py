@@ -12,6 +12,7 @@ from paddle import Tensor
 from paddle.autograd import PyLayer
 
 from ...core.arrays import Array
+from ..networks import NORM_EPSILON
 from . import kernels
 from .vector import WIDTH
 
@@ -142,10 +143,10 @@ class Activation(PyLayer):
         mean, scale = np.zeros((samples, channels)), np.ones((samples, channels))
         if groups:
             mean, square = _group_means(_moments(wide)[..., :channels], groups) / (height * width)
-            scale = (np.maximum(square - mean**2, 0) + 1e-5) ** -0.5
+            scale = (np.maximum(square - mean**2, 0) + NORM_EPSILON) ** -0.5
         factor = scale * _array(gain)
         affine = (_widen(part.astype(np.float32), 1) for part in (factor, _array(shift) - mean * factor))
-        seed = int(paddle.randint(0, 2**30, [1]).item()) << 30 if dropout else 0
+        seed = int(paddle.randint(0, 2**30, [1]).numpy()[0]) << 30 if dropout else 0
         context.arguments = wide, *affine, _dropout_factors(dropout, wide.shape[3]), seed
         context.statistics = groups, mean, scale, factor
         y = _empty(*wide.shape)

@@ -5,17 +5,21 @@ multiplications: a tile's output is Aᵀ[(G w Gᵀ) ⊙ (Bᵀ x B)]A. Tiles go t
 Each of `lanes` threads takes a fixed share of the work, so that sums are reproducible.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
-from numba import njit, prange
 
 from ...core.arrays import Array
 from .vector import WIDTH, clamp, load, repeat, store, zeros
 
-_helper = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
-_routine = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
-_kernel = njit(parallel=True, cache=True, error_model="numpy", nogil=True)
+Decorator = Callable[[Callable[..., Any]], Any]
+njit: Any = numba.njit
+_helper: Decorator = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+_routine: Decorator = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+_kernel: Decorator = njit(parallel=True, cache=True, error_model="numpy", nogil=True)
+prange: Any = numba.prange
 MASK_STARTS = 8192
 
 

@@ -4,6 +4,7 @@ Numba's own vectoriser gives up on loops with dozens of input and output streams
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -11,6 +12,7 @@ from numba.core import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 _LLVM = ir.VectorType(ir.FloatType(), WIDTH)
 
 
@@ -34,7 +36,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(array.data, [arguments[1]])
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The 16 floats from a flat offset of a contiguous array. Bounds are not checked."""
 
@@ -45,7 +47,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return _VECTOR(array, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def repeat(_: Any, array: Any, offset: Any) -> Any:
     """The float at a flat offset, 16 times."""
 
@@ -56,7 +58,7 @@ def repeat(_: Any, array: Any, offset: Any) -> Any:
     return _VECTOR(array, types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
@@ -65,12 +67,12 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, types.intp, _VECTOR), build
 
 
-@intrinsic
+@_intrinsic
 def zeros(_: Any) -> Any:
     return _VECTOR(), lambda *_: _LLVM(None)
 
 
-@intrinsic
+@_intrinsic
 def clamp(_: Any, vector: Any, limit: Any) -> Any:
     """Clip to ±limit; NaN stays NaN."""
 

@@ -3,15 +3,34 @@
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...core.errors import KMCastError
 from ..device import import_paddle
-from ..networks import Architecture, Weights
+from ..networks import NORM_EPSILON, Architecture, Weights
 from .graph import GraphEngine
 
 TOLERANCE = 1e-4
+
+
+def _repair(graph: Any) -> None:
+    """Mend paddle2onnx 2.1's graph: it writes GroupNorm's epsilon as 0, and leaves constants that nothing uses."""
+    from onnx.helper import make_node
+
+    result = graph.output[0]
+    graph.node.append(make_node("Identity", [result.name], ["output"]))
+    result.name = "output"
+    needed = {result.name}
+    for position, node in reversed(list(enumerate(graph.node))):
+        if needed.isdisjoint(node.output):
+            del graph.node[position]
+            continue
+        needed.update(node.input)
+        for attribute in node.attribute:
+            if attribute.name == "epsilon":
+                attribute.f = NORM_EPSILON
 
 
 def export_graph(architecture: Architecture, weights: Weights, path: Path) -> float:
@@ -38,11 +57,11 @@ def export_graph(architecture: Architecture, weights: Weights, path: Path) -> fl
         warnings.simplefilter("ignore")
         paddle.jit.save(paddle.jit.to_static(network, input_spec=inputs, full_graph=True), f"{folder}/network")
         # The default optimize_tool installs packages with pip.
-        paddle2onnx.export(f"{folder}/network.json", f"{folder}/network.pdiparams", str(path), 17, optimize_tool=None)
-    graph = onnx.load(path)
-    result = graph.graph.output[0]
-    graph.graph.node.append(onnx.helper.make_node("Identity", [result.name], ["output"]))
-    result.name = "output"
+        paddle2onnx.export(
+            f"{folder}/network.json", f"{folder}/network.pdiparams", f"{folder}/network.onnx", 17, optimize_tool=None
+        )
+        graph = onnx.load(f"{folder}/network.onnx")
+    _repair(graph.graph)
     onnx.save(graph, path, format="protobuf")
 
     error = float(np.abs(GraphEngine(path)(fields, level) - expected).max() / (np.abs(expected).max() + 1e-12))

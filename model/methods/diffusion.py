@@ -31,7 +31,7 @@ def schedule_sigmas(schedule: str, n_timestep: int, linear_start: float, linear_
     total = -np.log1p(-betas).cumsum()
     if total[-1] > 60:
         raise KMCastError("model.beta_schedule adds more noise than float32 holds. Lower linear_end or n_timestep.")
-    return np.sqrt(np.expm1(total))
+    return np.asarray(np.sqrt(np.expm1(total)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .operators import Operators
 
 Weights = dict[str, Array]
+NORM_EPSILON = 1e-5
 
 
 @dataclass(frozen=True)

@@ -16,4 +16,5 @@ class LevelEmbedding(nn.Layer):
         # Half precision cannot tell the lowest noise levels apart.
         with paddle.amp.auto_cast(enable=False):
             angles = level * self.frequencies
-            return self.layers(paddle.concat([angles.sin(), angles.cos()], axis=1))
+            embedding: Tensor = self.layers(paddle.concat([angles.sin(), angles.cos()], axis=1))
+        return embedding

@@ -3,6 +3,8 @@
 Every output depends on a bounded neighbourhood, so patches teach it whole fields, and tiles are exact.
 """
 
+from typing import Any
+
 from paddle import Tensor, nn
 
 from ...core.config.model import UNetOptions
@@ -43,7 +45,7 @@ class LightUNet(nn.Layer):
         widths = [options.inner_channel * multiplier for multiplier in options.channel_multiplier]
         steps = list(zip(widths, widths[1:], strict=False))
 
-        def stages() -> nn.LayerList:
+        def stages() -> Any:
             return nn.LayerList(
                 nn.LayerList(Block(width, options.dropout) for _ in range(options.res_blocks)) for width in widths
             )

@@ -1,5 +1,6 @@
 """The operators that the networks are written in, so that each network is defined once for every device."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from paddle import Tensor, nn
 from paddle.nn import functional
 
 from ...core.arrays import Array
+from . import NORM_EPSILON
 
 
 class Operators:
@@ -24,7 +26,7 @@ class Operators:
     def leave(self, x: Tensor) -> Tensor:
         return x.transpose([0, 3, 1, 2]) if self.channels_last else x
 
-    def enter_folded(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
+    def enter_folded(self, x: Tensor, layer: nn.Layer) -> Tensor:
         """`enter`, through the layer's convolution of each 2×2 block of points."""
         return functional.conv2d(self.enter(x), layer.weight, layer.bias, stride=2, data_format=self.layout)
 
@@ -38,7 +40,7 @@ class Operators:
     def join(self, first: Tensor, second: Tensor) -> Tensor:
         return paddle.concat([first, second], axis=3 if self.channels_last else 1)
 
-    def convolve(self, x: Tensor, layer: nn.Conv2D, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
+    def convolve(self, x: Tensor, layer: nn.Layer, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
         """The layer's convolution, plus a shift for each sample and channel, plus a skip."""
         padding = layer.weight.shape[-1] // 2
         y = functional.conv2d(x, layer.weight, layer.bias, padding=padding, data_format=self.layout)
@@ -46,12 +48,14 @@ class Operators:
             y = y + self._per_channel(shift)
         return y if skip is None else y + skip
 
-    def convolve_down(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
+    def convolve_down(self, x: Tensor, layer: nn.Layer) -> Tensor:
         """The layer's 3×3 convolution at every second point."""
         return functional.conv2d(x, layer.weight, layer.bias, stride=2, padding=1, data_format=self.layout)
 
     def normalise(self, x: Tensor, layer: nn.GroupNorm, groups: int) -> Tensor:
-        return functional.group_norm(x, groups, weight=layer.weight, bias=layer.bias, data_format=self.layout)
+        return functional.group_norm(
+            x, groups, epsilon=NORM_EPSILON, weight=layer.weight, bias=layer.bias, data_format=self.layout
+        )
 
     def normalise_activate(self, x: Tensor, layer: nn.GroupNorm, groups: int, dropout: float = 0.0) -> Tensor:
         return self._drop(functional.silu(self.normalise(x, layer, groups)), dropout)
@@ -83,7 +87,7 @@ class Operators:
         query, key, value = paddle.chunk(packed.flatten(1, 2), 3, axis=2)
         size = query.shape[2]
         if self.fused_attention:
-            mixed = functional.scaled_dot_product_attention(*(part.unsqueeze(2) for part in (query, key, value)))
+            mixed = functional.scaled_dot_product_attention(query.unsqueeze(2), key.unsqueeze(2), value.unsqueeze(2))
         else:
             mixed = functional.softmax(paddle.matmul(query, key, transpose_y=True) * size**-0.5) @ value
         mixed = mixed.reshape([-1, height, width, size])
@@ -102,15 +106,18 @@ def _block_sums(x: Array) -> Array:
 
 
 def _fold(x: Array) -> Array:
-    samples, channels, height, width = x.shape
-    blocks = x.reshape(samples, channels, height // 2, 2, width // 2, 2).transpose(0, 2, 4, 1, 3, 5)
-    return blocks.reshape(samples, height // 2, width // 2, -1)
+    """Neighbours in a row move together as one 8-byte item, which NumPy copies several times faster."""
+    pairs = x.view(np.int64).transpose(0, 2, 3, 1)
+    samples, height, width, channels = pairs.shape
+    blocks = np.empty((samples, height // 2, width, 2 * channels), np.int64)
+    blocks[..., ::2], blocks[..., 1::2] = pairs[:, ::2], pairs[:, 1::2]
+    return blocks.view(np.float32)
 
 
 def _unfold(x: Array) -> Array:
     samples, height, width, _ = x.shape
-    blocks = x.reshape(samples, height, width, -1, 2, 2).transpose(0, 3, 1, 4, 2, 5)
-    return blocks.reshape(samples, -1, 2 * height, 2 * width)
+    pairs = x.view(np.int64).reshape(samples, height, width, -1, 2).transpose(0, 3, 1, 4, 2)
+    return np.ascontiguousarray(pairs).reshape(samples, -1, 2 * height, width).view(np.float32)
 
 
 def _interleave_zeros(x: Array) -> Array:
@@ -126,32 +133,34 @@ class CpuOperators(Operators):
         from ..cpu import functions  # Numba takes half a second to import, and a GPU does not need it
 
         super().__init__(channels_last=True)
-        self.functions: Any = functions
+        self._convolution: Callable[..., Tensor] = functions.Convolution.apply
+        self._activation: Callable[..., Tensor] = functions.Activation.apply
+        self._linear_map: Callable[..., Tensor] = functions.LinearMap.apply
 
-    def convolve(self, x: Tensor, layer: nn.Conv2D, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
+    def convolve(self, x: Tensor, layer: nn.Layer, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
         bias = paddle.zeros(layer.weight.shape[:1]) if layer.bias is None else layer.bias
         terms = bias if shift is None else bias + shift, *([] if skip is None else [skip])
-        return self.functions.Convolution.apply(x, layer.weight, *terms)
+        return self._convolution(x, layer.weight, *terms)
 
-    def convolve_down(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
-        return self.functions.LinearMap.apply(self.convolve(x, layer), lambda y: y[:, ::2, ::2], _interleave_zeros)
+    def convolve_down(self, x: Tensor, layer: nn.Layer) -> Tensor:
+        return self._linear_map(self.convolve(x, layer), lambda y: y[:, ::2, ::2], _interleave_zeros)
 
-    def enter_folded(self, x: Tensor, layer: nn.Conv2D) -> Tensor:
-        blocks = self.functions.LinearMap.apply(x, _fold, _unfold)
-        return self.functions.Convolution.apply(blocks, layer.weight.flatten(1), layer.bias)
+    def enter_folded(self, x: Tensor, layer: nn.Layer) -> Tensor:
+        blocks = self._linear_map(x, _fold, _unfold)
+        return self._convolution(blocks, layer.weight.flatten(1), layer.bias)
 
     def leave_unfolded(self, x: Tensor) -> Tensor:
-        return self.functions.LinearMap.apply(x, _unfold, _fold)
+        return self._linear_map(x, _unfold, _fold)
 
     def normalise_activate(self, x: Tensor, layer: nn.GroupNorm, groups: int, dropout: float = 0.0) -> Tensor:
-        return self.functions.Activation.apply(x, layer.weight, layer.bias, groups, dropout)
+        return self._activation(x, layer.weight, layer.bias, groups, dropout)
 
     def activate(self, x: Tensor, affine: tuple[Tensor, Tensor] | None = None, dropout: float = 0.0) -> Tensor:
         gain, shift = affine or (paddle.ones(x.shape[3:]), paddle.zeros(x.shape[3:]))
-        return self.functions.Activation.apply(x, gain, shift, 0, dropout)
+        return self._activation(x, gain, shift, 0, dropout)
 
     def upsample(self, x: Tensor) -> Tensor:
-        return self.functions.LinearMap.apply(x, _repeat, _block_sums)
+        return self._linear_map(x, _repeat, _block_sums)
 
     def downsample(self, x: Tensor) -> Tensor:
-        return self.functions.LinearMap.apply(x, lambda y: _block_sums(y) / 4, lambda y: _repeat(y / 4))
+        return self._linear_map(x, lambda y: _block_sums(y) / 4, lambda y: _repeat(y / 4))

@@ -25,7 +25,7 @@ class Progress:
     validations: int = 0  # tenths of the budget at which validation has been done
     validation_cases: int | None = None
     validation_seconds: float = 0.0
-    best_crps: float | None = None
+    best_score: list[float] | None = None  # CRPS, and spread over error
     best_step: int | None = None
 
     @property
@@ -56,7 +56,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 def load_checkpoint(path: Path) -> Checkpoint:
     try:
-        with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+        with safe_open(path, "numpy") as file:
             notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if notes["crc32"] != _checksum(notes["progress"], arrays):
             raise ValueError("its checksum is wrong")

@@ -12,6 +12,7 @@ from ...core.arrays import Floats, Indices
 from ..task import Moments
 
 CHUNK_VALUES = 2**22
+_MOST_KEPT_BYTES = 2**26
 
 
 class DiskArray:
@@ -19,6 +20,7 @@ class DiskArray:
 
     def __init__(self, folder: Path, shape: tuple[int, ...]) -> None:
         self.shape = shape
+        self._kept: Floats | None = None
         self.file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
         self.file.truncate(4 * int(np.prod(shape)))
 
@@ -27,14 +29,19 @@ class DiskArray:
         np.ascontiguousarray(values, np.float32).tofile(self.file)
 
     def view(self) -> Floats:
-        """A fresh mapping: its pages stop counting as our memory when it is dropped."""
-        return np.asarray(np.memmap(self.file, np.float32, "r", shape=self.shape))
+        """A large array is mapped afresh, so that its pages stop counting as our memory when the view is dropped."""
+        view = self._kept
+        if view is None:
+            view = np.asarray(np.memmap(self.file, np.float32, "r", shape=self.shape))
+            self._kept = view if view.nbytes <= _MOST_KEPT_BYTES else None
+        return view
 
 
 @dataclass(eq=False)
 class Samples:
     """The training split, in time order, and then the validation split."""
 
+    folder: Path
     coarse_store: DiskArray  # channels last, so that interpolation reads only the points that it needs
     fine_store: DiskArray
     regressed_store: DiskArray  # out-of-fold, for the training split
@@ -57,7 +64,7 @@ class Samples:
         count = len(moments.seconds)
         shapes = (count, *coarse[1:], coarse[0]), (count, *fine), (training, *fine)
         coarse_store, fine_store, regressed_store = (DiskArray(folder, shape) for shape in shapes)
-        return cls(coarse_store, fine_store, regressed_store, moments, starts, training)
+        return cls(folder, coarse_store, fine_store, regressed_store, moments, starts, training)
 
     def __len__(self) -> int:
         return len(self.moments.seconds)

@@ -1,4 +1,4 @@
-"""Fitting a task's statistics and regression, on the training split alone."""
+"""Fitting a task's statistics, on the training split alone, and its regression."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -12,7 +12,7 @@ from ...core.arrays import Floats, Indices
 from ...core.grid import Grid
 from ...core.times import DAY, time_step, year_seconds
 from ..regression import Sums
-from ..task import Task, wind_axis
+from ..task import Task
 from .samples import Samples
 
 FOLDS = 6
@@ -57,8 +57,8 @@ def new_task(
     """Scale inputs and the residual from bilinear interpolation: to mean 0 and variance 1, or to 0..1."""
     chunks = list(samples.chunks(0, samples.training))
     seen = Summary(samples.coarse[chunk] for chunk in chunks)
-    # Wind keeps its zero, so that a change of sign is a change of direction.
-    wind = np.array([bool(wind_axis(name)) for name in inputs])[:, None, None]
+    # Wind keeps its zero, so that its speed can still be taken.
+    wind = np.array([name[0] in "uv" and name[1:].isdigit() for name in inputs])[:, None, None]
     offset, scale = np.where(wind, 0, seen.mean), np.where(wind, np.hypot(seen.mean, seen.deviation), seen.deviation)
     if min_max:
         offset, scale = seen.low, seen.high - seen.low
@@ -80,10 +80,11 @@ def resolved_cycles(samples: Samples) -> list[str]:
     return [name for name, (period, bins) in needs.items() if len(np.unique(seconds % period * bins // period)) == bins]
 
 
-def fit_regression(task: Task, samples: Samples) -> Floats:
-    """Return the coefficients, and store each training sample's prediction by a fit to other weather.
+def fit_regression(task: Task, samples: Samples) -> tuple[Floats, Floats]:
+    """Return the coefficients without and with the validation split, the second for when validation is over.
 
-    Those predictions err as new ones will, so a model of their errors has an honest spread.
+    Also store each training sample's prediction by a fit to other weather. Those predictions err as new ones will,
+    so a model of their errors has an honest spread.
     """
     seconds = samples.moments.seconds[: samples.training]
     firsts = np.append(np.unique(seconds, return_index=True)[1], len(seconds))
@@ -117,7 +118,8 @@ def fit_regression(task: Task, samples: Samples) -> Floats:
             samples.regressed_store.write(
                 chunk.start, task.regress(samples.coarse[chunk], samples.moments[chunk], coefficients)
             )
-    return total.solve()
+    validation = map(chunk_sums, samples.chunks(samples.training, len(samples)))
+    return total.solve(), reduce(add, validation, total).solve()
 
 
 def some_errors(samples: Samples) -> Floats:

@@ -6,12 +6,13 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tensorboardX import SummaryWriter
+from tqdm import tqdm
 
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
@@ -24,11 +25,12 @@ from .checkpoint import CHECKPOINT, Checkpoint, save_checkpoint
 from .learner import Learner
 from .precision import choose_precision
 from .samples import Samples
-from .validation import Validator
+from .validation import Score, Validator
 
 log = logging.getLogger(__name__)
 
 _WARM_UP_STEPS = 100
+_CLEARLY_BETTER = 0.99
 _VALIDATION_SHARE = 0.1  # of the work between two validations
 _SAVE_SECONDS, _SAVE_SHARE = 60.0, 0.02
 _BYTES_SAVED_PER_SECOND = 2e8
@@ -52,21 +54,21 @@ class Trainer:
     def __init__(self, model: Model, samples: Samples, config: Config, device: Device, start: Checkpoint) -> None:
         self.model, self.samples, self.config, self.options = model, samples, config, config.train
         self.folder, self.progress, self.best = Path(config.output_dir), start.progress, start.arrays.get("best", {})
-        self.batches = Batches(model, samples, config.datasets.train, config.seed, self.options.mirror)
+        self.batches = Batches(model, samples, config.datasets.train, config.seed)
         chosen = choose_precision(model, self.options, device, self.batches(0, self.options.accumulate)[0])
         self.learner = Learner(model, self.options, chosen, config.seed)
         self.learner.restore(start.arrays)
         self.validator = Validator(model, samples, device)
         self.earlier_seconds = self.progress.seconds
         self.losses: list[Any] = []
-        self.waited = self.step_seconds = 0.0
+        self.waited = self.stepped = self.step_seconds = 0.0
 
     def _seconds_left(self) -> float:
         """Of the time budget, after what the last step, the last validation and saving will need."""
         if self.options.max_minutes is None:
             return math.inf
         saving = 6 * sum(weight.nbytes for weight in self.model.weights.values()) / _BYTES_SAVED_PER_SECOND
-        finishing = 1.5 + saving + 1.2 * (1 + self.options.calibrate) * self.progress.validation_seconds
+        finishing = 1.5 + saving + 1.5 * self.progress.validation_seconds
         spent = self.earlier_seconds + seconds_running()
         return 60 * self.options.max_minutes - spent - finishing - self.step_seconds
 
@@ -96,18 +98,20 @@ class Trainer:
         stream = prefetch(
             lambda number: learner.stage(self.batches(number, options.accumulate)), progress.step, workers
         )
-        bar = self.bar = progress_bar(100)
+        bar = progress_bar(100)
         next_save, first = time.monotonic() + _SAVE_SECONDS, progress.step
         with closing(stream), bar, _stop_requests() as stops:
             while (done := self._share_done()) < 1 or not progress.steps_taken:
                 began = time.monotonic()
                 staged = next(stream)
-                self.waited += time.monotonic() - began
+                waited = time.monotonic() - began
                 progress.step += 1
                 self.losses.append(learner.step(staged, progress.steps_taken, self._rate(done)))
                 # The first step may compile kernels, which says nothing of the others.
-                self.step_seconds = time.monotonic() - began if progress.step > first + 1 else 0.0
-                progress.training_seconds += self.step_seconds
+                if progress.step > first + 1:
+                    self.step_seconds = time.monotonic() - began
+                    self.waited, self.stepped = self.waited + waited, self.stepped + self.step_seconds
+                    progress.training_seconds += self.step_seconds
                 if progress.step % options.print_freq == 0 or progress.step == first + 1:
                     bar.set_description_str(f"step {progress.step}, loss {self._record_loss():.4f}", refresh=False)
                     self.curves.add_scalar("train/learning_rate", self._rate(done), progress.step)
@@ -156,22 +160,21 @@ class Trainer:
             self.progress.validation_cases = min(max(affordable, asked_for), len(self.samples) - self.samples.training)
         return self.progress.validation_cases
 
-    def _validate(self) -> None:
+    def _validate(self) -> Score | None:
         progress = self.progress
         if not (cases := self._validation_cases()):
-            return
+            return None
         began, model = time.monotonic(), self._current()
         score = self.validator(model, cases)
         progress.validation_seconds = time.monotonic() - began
         progress.training_seconds += progress.validation_seconds
         self.curves.add_scalar("validation/crps", score.crps, progress.step)
         self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
-        self.bar.write(
-            f"Step {progress.step}: validation CRPS {score.crps:.4f}, spread over error {score.spread_over_error:.2f}"
-        )
-        if progress.best_crps is None or score.crps < progress.best_crps:
-            progress.best_crps, progress.best_step, self.best = score.crps, progress.step, model.weights
-        self.last_score = score
+        with tqdm.external_write_mode():
+            log.info("Step %d: validation CRPS %.4f, spread over error %.2f", progress.step, *astuple(score))
+        if progress.best_score is None or score.crps < progress.best_score[0]:
+            progress.best_score, progress.best_step, self.best = list(astuple(score)), progress.step, model.weights
+        return score
 
     def _save(self) -> None:
         self._record_loss()
@@ -182,12 +185,15 @@ class Trainer:
 
     def _finish(self) -> Model:
         progress, model = self.progress, self._current()
-        record = {"steps": progress.step, "chosen_step": progress.step}
-        if progress.validation_cases:
-            self._validate()
-        log.info(
-            "%d steps; %.1f%% of the time went to waiting for data.",
-            progress.step,
-            100 * self.waited / (progress.training_seconds + 1e-9),
-        )
+        waiting = 100 * self.waited / (self.stepped + 1e-9)
+        log.info("%d steps; %.1f%% of their time went to waiting for data.", progress.step, waiting)
+        record: dict[str, Any] = {"steps": progress.step, "chosen_step": progress.step, "validation": None}
+        if progress.validation_cases and (score := self._validate()) and progress.best_score:
+            # Late weights have the better small scales, so earlier ones must be clearly ahead.
+            if progress.best_score[0] < _CLEARLY_BETTER * score.crps:
+                log.info("Validation was best at step %d, so those weights are kept.", progress.best_step)
+                model.weights, score, record["chosen_step"] = self.best, Score(*progress.best_score), progress.best_step
+            if self.options.calibrate:
+                model.method = replace(model.method, temperature=self.validator.temperature(score, progress.validation_cases))
+            record["validation"] = asdict(score)
         return replace(model, record=model.record | record)

@@ -4,17 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.arrays import Indices
 from ...core.config.prediction import Sampling
 from ...core.metrics.ensemble import fair_crps, spread_over_error
+from ...core.times import DAY
 from ..device import Device
+from ..engines.choice import batch_points
 from ..engines.eager import PaddleEngine
 from ..networks import set_weights
-from ..predictor import Predictor, batch_points
+from ..predictor import Predictor
 from ..store import Model
 from .samples import Samples
 
 MEMBERS = 4
 _MOST_SIDE = 256
+_DAYS_FOR_HALF_TRUST = 3
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,22 @@ class Validator:
         area = np.prod(sides if model.architecture.reach else model.task.fine.shape)
         self.points_per_case = int(area) * MEMBERS * model.method.evaluations(self.sampling)
 
+    def _chosen(self, cases: int) -> Indices:
+        return np.linspace(self.samples.training, len(self.samples) - 1, cases).round().astype(int)
+
+    def temperature(self, score: Score, cases: int) -> float:
+        """The scale of the noise that brings spread over error to one, as far as so few days can be trusted."""
+        days = len(np.unique(self.samples.moments.seconds[self._chosen(cases)] // DAY))
+        trust = days / (days + _DAYS_FOR_HALF_TRUST)
+        return float(np.clip(score.spread_over_error, 0.7, 1.3) ** -trust) if np.isfinite(score.spread_over_error) else 1.0
+
     def __call__(self, model: Model, cases: int) -> Score:
         """Score evenly spread samples. Their noise is the same every time, so scores can be compared."""
         samples = self.samples
         set_weights(self.engine.network, model.weights)
         predict = Predictor(model, self.engine, batch_points(model, self.device), self.sampling, 0, self.window)
         sums = np.zeros(3)
-        for index in np.linspace(samples.training, len(samples) - 1, cases).round().astype(int):
+        for index in self._chosen(cases):
             one = slice(index, index + 1)
             members = predict(samples.coarse[one], samples.moments[one], np.arange(MEMBERS) + MEMBERS * index)
             truth = samples.fine[one][..., *self.window]

@@ -12,13 +12,13 @@ from ...core.grid import Box
 from ...core.published import SCALED_U
 from ...core.times import DAY, calendar_of, to_seconds
 from ...core.variables import CHANNELS
+from ...data import scoring_inputs
 from ...data.daily import within_day_variances
 from ...data.pairing import START
 from ...data.pairs import CoarseInput, CoarsenedInput, Fields, crop_to_box, crop_to_grid, match_samples
 from ...model.task import Moments, Task
 
 log = logging.getLogger(__name__)
-
 
 
 def moments_of(fields: Fields) -> Moments:
@@ -34,7 +34,7 @@ def starts_of(fields: Fields) -> Indices | None:
 
 
 def is_simulated(fields: Fields) -> bool:
-    return "simulated" in str(fields.data.attrs.get("source", "")).lower()
+    return scoring_inputs.is_simulated(fields.data)
 
 
 def published_inputs(coarse: Fields) -> list[str]:
@@ -91,7 +91,9 @@ def open_pairs(config: Config, task: Task | None = None, *, published_recipe: bo
     daily = task.daily_means if task else options.daily
     if coarse is None:
         means = fine.daily() if daily else fine
-        return Pairs(CoarsenedInput(means, inputs, options.coarse_degrees, grid), means, targets, fine if daily else None)
+        return Pairs(
+            CoarsenedInput(means, inputs, options.coarse_degrees, grid), means, targets, fine if daily else None
+        )
     if not daily:
         coarse, fine = match_samples(coarse, fine)
         return Pairs(CoarseInput(coarse, inputs, fine.grid, grid), fine, targets)

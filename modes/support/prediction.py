@@ -13,7 +13,7 @@ from ...core.arrays import Floats, Indices
 from ...core.config.prediction import PredictOptions
 from ...core.errors import KMCastError
 from ...core.grid import Box
-from ...core.times import time_step
+from ...core.times import describe_step, time_step
 from ...core.variables import VARIABLES
 from ...data.daily import DAILY_MEANS
 from ...data.pairs import CoarseInput, CoarsenedInput, Fields
@@ -49,7 +49,9 @@ class Prediction:
             raise KMCastError(f"predict.box={options.box} lies outside the model's grid ({task.fine.bounds}).")
         self.predictor = Predictor(model, *engine, options, seed, window)
         self.grid, self.seed = task.fine.take(*window), seed
-        self.static = {name: (self.grid.dims, each[window], VARIABLES[name].attrs) for name, each in task.static.items()}
+        self.static = {
+            name: (self.grid.dims, each[window], VARIABLES[name].attrs) for name, each in task.static.items()
+        }
         self.warnings: dict[str, str] = {}
         self.select(np.arange(len(source.fields)))
         self._check_scales()
@@ -105,10 +107,8 @@ class Prediction:
             )
         step = time_step(self.moments.seconds, starts_of(self.source.fields))
         if step and task.time_step and step != task.time_step and not self.model.record.get("published_weights"):
-            self._warn(
-                "step",
-                f"The input's time step is {step / 3600:g} h, and the model was trained on {task.time_step / 3600:g} h.",
-            )
+            steps = describe_step(step), describe_step(task.time_step)
+            self._warn("step", "The input's time step is {}, and the model was trained on {}.".format(*steps))
 
     def coarse(self, samples: slice | Indices) -> Floats:
         task, values = self.model.task, self.source(self.positions[samples])
@@ -119,7 +119,8 @@ class Prediction:
             self._warn(
                 name,
                 f"The input's {name} spans {seen.min():.5g} to {seen.max():.5g}, far outside the training range of "
-                f"{task.input_low[channel].item():.5g} to {task.input_high[channel].item():.5g}: do not trust the result there.",
+                f"{task.input_low[channel].item():.5g} to {task.input_high[channel].item():.5g}: "
+                "do not trust the result there.",
             )
         return values
 
@@ -160,4 +161,6 @@ def coarse_input(model: Model, fields: Fields) -> CoarseInput:
             f"The model's training files had no latitudes and longitudes, so {fields.name} cannot be put on its grid. "
             "Give input in the format of those files."
         )
-    return CoarseInput(fields.daily() if model.task.daily_means else fields, model.task.inputs, model.task.fine, model.task.coarse)
+    return CoarseInput(
+        fields.daily() if model.task.daily_means else fields, model.task.inputs, model.task.fine, model.task.coarse
+    )

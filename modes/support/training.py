@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Indices
+from ...core.arrays import Floats, Indices
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...data.pairing import Split, split_samples
@@ -25,11 +26,19 @@ log = logging.getLogger(__name__)
 RECIPE_OPTIONS = (
     *(f"datasets.{name}" for name in ("daily", "val_samples", "validation_samples", "coarse_degrees")),
     *(f"datasets.train.{name}" for name in ("batch_size", "patch", "use_shuffle", "data_len")),
-    *(f"train.{name}" for name in ("average", "mirror", "calibrate")),
+    *(f"train.{name}" for name in ("average", "calibrate")),
     *(f"train.optimizer.{name}" for name in ("lr", "decay", "clip_norm")),
 )
 
-Builder = Callable[[Samples], tuple[Model, Checkpoint]]
+
+@dataclass
+class Start:
+    model: Model
+    final_coefficients: Floats | None  # the regression's, which take over once validation is done
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+
+
+Builder = Callable[[Samples], Start]
 
 
 def _split(config: Config, pairs: Pairs) -> Split:
@@ -90,16 +99,18 @@ def train(config: Config, pairs: Pairs, identity: dict[str, Any], build: Builder
         device = Device.open(config.speed, config.gpu_ids)
         from ...model.training.trainer import Trainer
 
-        model, start = build(samples)
+        start = build(samples)
+        model = start.model
         if run.checkpoint.exists():
-            start = load_checkpoint(run.checkpoint)
-            log.info("Resuming from step %d.", start.progress.step)
+            start.checkpoint = load_checkpoint(run.checkpoint)
+            log.info("Resuming from step %d.", start.checkpoint.progress.step)
         model.record = model.record | _data_record(pairs, used) | {"settings": settings}
         log.info(
             "Training %s parameters on the %s.", f"{sum(each.size for each in model.weights.values()):,}", device.name
         )
         run.write(finished=None)
-        model = Trainer(model, samples, config, device, start).run()
+        model = Trainer(model, samples, config, device, start.checkpoint).run()
+        model.task.coefficients = start.final_coefficients
         save_model(model, run.model)
         out_of_steps = model.record["steps"] == config.train.n_iter
         run.write({"step": model.record["steps"], "max_minutes": None if out_of_steps else config.train.max_minutes})

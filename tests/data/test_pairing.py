@@ -10,7 +10,9 @@ def samples(hours, starts=None):
     def as_times(values):
         return "sample", np.datetime64("2024-01-01T00", "ns") + np.array(values) * np.timedelta64(1, "h")
 
-    return xr.Dataset(coords={"time": as_times(hours)} | ({"forecast_reference_time": as_times(starts)} if starts else {}))
+    return xr.Dataset(
+        coords={"time": as_times(hours)} | ({"forecast_reference_time": as_times(starts)} if starts else {})
+    )
 
 
 def test_forecasts_pair_by_start_and_valid_time():

@@ -30,9 +30,15 @@ def variable(*shape):
 
 
 @pytest.mark.parametrize("size", [1, 3])
-@pytest.mark.parametrize(("batch", "inputs", "outputs", "height", "width"), [(1, 3, 2, 1, 1), (3, 16, 32, 13, 7), (2, 96, 80, 41, 38)])
+@pytest.mark.parametrize(
+    ("batch", "inputs", "outputs", "height", "width"), [(1, 3, 2, 1, 1), (3, 16, 32, 13, 7), (2, 96, 80, 41, 38)]
+)
 def test_convolution(size, batch, inputs, outputs, height, width):
-    layer, x, skip = nn.Conv2D(inputs, outputs, size), variable(batch, inputs, height, width), variable(batch, outputs, height, width)
+    layer, x, skip = (
+        nn.Conv2D(inputs, outputs, size),
+        variable(batch, inputs, height, width),
+        variable(batch, outputs, height, width),
+    )
     shift = [variable(batch, outputs)] if size == 3 else []
     assert_same(
         lambda ops: ops.leave(ops.convolve(ops.enter(x), layer, *shift, skip=ops.enter(skip))),
@@ -44,7 +50,9 @@ def test_convolution(size, batch, inputs, outputs, height, width):
 def test_group_norm_with_silu(channels, groups):
     layer, x = nn.GroupNorm(groups, channels), variable(2, channels, 9, 11)
     layer.weight.set_value(paddle.randn([channels]) * 8)  # far into both tails of the sigmoid
-    assert_same(lambda ops: ops.leave(ops.normalise_activate(ops.enter(x + 2), layer, groups)), [x, *layer.parameters()])
+    assert_same(
+        lambda ops: ops.leave(ops.normalise_activate(ops.enter(x + 2), layer, groups)), [x, *layer.parameters()]
+    )
 
 
 @pytest.mark.parametrize("kind", ["sr3", "light"])

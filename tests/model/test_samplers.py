@@ -7,7 +7,9 @@ from kmcast.core.config.prediction import Sampling
 from kmcast.model.methods.diffusion import ContinuousDiffusion, PublishedDiffusion, ScheduledDiffusion
 
 SCHEDULE = {"schedule": "linear", "n_timestep": 2000, "linear_start": 1e-6, "linear_end": 1e-2}
-PAPER, PUBLISHED = (kind(training_schedule=SCHEDULE, sampling_schedule=SCHEDULE) for kind in (ScheduledDiffusion, PublishedDiffusion))
+PAPER, PUBLISHED = (
+    kind(training_schedule=SCHEDULE, sampling_schedule=SCHEDULE) for kind in (ScheduledDiffusion, PublishedDiffusion)
+)
 
 
 def sample(method, mean, deviation, sampling, size):

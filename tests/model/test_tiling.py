@@ -13,7 +13,10 @@ LEVEL = np.full((1, 1), 0.3, np.float32)
 
 def engine_of(architecture):
     device, rng = Device.open(SpeedOptions(device="cpu")), np.random.default_rng(0)
-    weights = {name: each + 0.05 * rng.standard_normal(each.shape, "f") for name, each in initial_weights(architecture, 0).items()}
+    weights = {
+        name: each + 0.05 * rng.standard_normal(each.shape, "f")
+        for name, each in initial_weights(architecture, 0).items()
+    }
     return PaddleEngine(architecture.build(device.operators(), weights), device)
 
 

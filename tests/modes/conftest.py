@@ -21,4 +21,6 @@ def region(tmp_path_factory):
 def trained(run, region, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     log = run(*region.tiny, "train.n_iter=200", f"output_dir={folder}")
-    return SimpleNamespace(folder=folder, model=folder / "model", log=log, use=f"eval.pretrained_model_path={folder / 'model'}")
+    return SimpleNamespace(
+        folder=folder, model=folder / "model", log=log, use=f"eval.pretrained_model_path={folder / 'model'}"
+    )

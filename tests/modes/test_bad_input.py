@@ -34,7 +34,11 @@ def with_a_gap(fields):
     [
         ("fine", lambda fields: fields.drop_vars("v10"), ["lacks v10"]),
         ("fine", with_a_gap, ["1 missing (NaN) values of v10", "2020-12-20T21"]),
-        ("coarse", lambda fields: fields.assign_coords(time=fields.time + np.timedelta64(400, "D")), ["no common times"]),
+        (
+            "coarse",
+            lambda fields: fields.assign_coords(time=fields.time + np.timedelta64(400, "D")),
+            ["no common times"],
+        ),
         ("coarse", lambda fields: fields.isel(lon=slice(3, None)), ["does not cover"]),
     ],
 )

@@ -92,7 +92,13 @@ def test_the_summary_is_that_of_the_members(downscaler, coarse, members):
 def test_conserved_members_have_the_inputs_cell_means(downscaler, coarse):
     conserved = downscaler.predict(coarse.isel(sample=[0]), members=2, conserve=True)
     lat, lon = Grid.of(conserved).points
-    cells = pd.DataFrame({"lat": np.round(lat.ravel() * 4) / 4, "lon": np.round(lon.ravel() * 4) / 4, "area": np.cos(np.radians(lat.ravel()))})
+    cells = pd.DataFrame(
+        {
+            "lat": np.round(lat.ravel() * 4) / 4,
+            "lon": np.round(lon.ravel() * 4) / 4,
+            "area": np.cos(np.radians(lat.ravel())),
+        }
+    )
     sums = cells.assign(flux=cells.area * conserved.u10[1, 0].values.ravel()).groupby(["lat", "lon"]).sum()
     expected = [coarse.u10[0].sel(lat=at[0], lon=at[1]).item() for at in sums.index]
     np.testing.assert_allclose(sums.flux / sums.area, expected, atol=2e-3)
@@ -100,7 +106,9 @@ def test_conserved_members_have_the_inputs_cell_means(downscaler, coarse):
 
 def test_unfamiliar_input_is_reported(downscaler, coarse, members):
     assert "kmcast_warnings" not in members.attrs
-    finer = coarse.isel(sample=[0, 4]).interp({axis: np.linspace(*coarse[axis].values[[0, -1]], 30) for axis in ("lat", "lon")})
+    finer = coarse.isel(sample=[0, 4]).interp(
+        {axis: np.linspace(*coarse[axis].values[[0, -1]], 30) for axis in ("lat", "lon")}
+    )
     warnings = downscaler.predict(finer.assign(u10=finer.u10 + 60), members=1).attrs["kmcast_warnings"]
     assert all(words in warnings for words in ("u10 spans", "resolution", "time step is 12 h"))
 
@@ -142,7 +150,9 @@ def test_a_member_keeps_its_small_scales_from_hour_to_hour_as_the_truth_does(reg
     assert lag_one(members.u10[0].values - smooth) == pytest.approx(lag_one(truth - smooth), abs=0.1)
 
 
-def test_a_distilled_model_takes_one_evaluation_and_keeps_its_teachers_skill(run, region, trained, coarse, members, tmp_path):
+def test_a_distilled_model_takes_one_evaluation_and_keeps_its_teachers_skill(
+    run, region, trained, coarse, members, tmp_path
+):
     run("mode=distill", trained.use, *region.data, "train.n_iter=150", f"output_dir={tmp_path}")
     student = kmcast.Downscaler.load(tmp_path / "model", engine="paddle")
     quick = student.predict(coarse, members=4)

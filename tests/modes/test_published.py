@@ -35,7 +35,9 @@ def write_data(folder):
     (folder / "dataset").mkdir()
     coarse = rng.uniform(0.4, 0.6, (2, 12, 16, 32)).astype("f")
     for name, values in (("GFS", coarse), ("WRF", coarse + rng.normal(0, 0.01, coarse.shape).astype("f"))):
-        xr.Dataset({f"{name}13110": (("uv", "time", "lat", "lon"), values)}).to_netcdf(folder / f"dataset/{name}_all_spinup.nc")
+        xr.Dataset({f"{name}13110": (("uv", "time", "lat", "lon"), values)}).to_netcdf(
+            folder / f"dataset/{name}_all_spinup.nc"
+        )
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,9 @@ def folder(shared, tmp_path_factory):
         for slot, value in (slots | {f"beta{n}_pow_acc": np.zeros(1, "f") for n in (1, 2)}).items():
             key = f"{row.optimizer_name}_{slot}_0"
             adam[key] = key, value
-    (folder / "I597500_E184_gen.pdparams").write_bytes(pickle.dumps(weights | {"StructuredToParameterName@@": names}, 4))
+    (folder / "I597500_E184_gen.pdparams").write_bytes(
+        pickle.dumps(weights | {"StructuredToParameterName@@": names}, 4)
+    )
     state = {"epoch": 184, "iter": 597_500, "scheduler": None, "optimizer": adam}
     (folder / "I597500_E184_opt.pdparams").write_bytes(pickle.dumps(state, 4))
     write_data(folder)
@@ -75,7 +79,11 @@ def test_the_network_and_an_ancestral_step_match_the_reference(folder, expected)
     rising = method.ancestral_sigmas()[::-1]
     for case, step in enumerate(expected["t"]):
         one = {name: values[case : case + 1] for name, values in expected.items()}
-        network, sigma, to = method.denoiser(engine, one["condition"], 1), rising[step], rising[step - 1] if step else 0.0
+        network, sigma, to = (
+            method.denoiser(engine, one["condition"], 1),
+            rising[step],
+            rising[step - 1] if step else 0.0,
+        )
 
         def denoise(x, level, network=network, sigma=sigma):
             return network(x, level) if level == sigma else x  # stop after one step
@@ -101,7 +109,9 @@ def test_the_weights_are_evaluated_in_metres_per_second_with_no_other_option(run
     assert list(scores["model"]) == ["v10"]
     assert scores["bilinear"]["v10"]["mae"] == pytest.approx(float(abs(gfs - wrf).mean()), rel=1e-4)
 
-    prediction = kmcast.Downscaler.load(folder / "I597500_E184").predict(folder / "dataset/GFS_all_spinup.nc", members=1)
+    prediction = kmcast.Downscaler.load(folder / "I597500_E184").predict(
+        folder / "dataset/GFS_all_spinup.nc", members=1
+    )
     difference = prediction.v10[0, -2:].values - gfs.values
     assert -33.123 < difference.min() < difference.max() < 57.771
     each_field = np.sqrt(np.square(prediction.v10[0, -2:].values - wrf.values).mean(axis=(1, 2)))
@@ -131,8 +141,16 @@ def test_the_published_recipe_trains_on_v_and_samples_ancestrally(run, tmp_path)
     assert "10 samples to train on, 0 for validation" in run("experiment=published", *small, cwd=tmp_path)
     task = load_model(tmp_path / "outputs/model").task
     assert (task.residual_offset.item(), task.residual_scale.item()) == pytest.approx((-33.122757, 90.893357))
-    run("experiment=published", "mode=eval", "model.beta_schedule.eval.n_timestep=30", "speed.engine=paddle", cwd=tmp_path)
-    assert '"Network evaluations per member": 30' in json.dumps(json.loads((tmp_path / "outputs/scores.json").read_text()))
+    run(
+        "experiment=published",
+        "mode=eval",
+        "model.beta_schedule.eval.n_timestep=30",
+        "speed.engine=paddle",
+        cwd=tmp_path,
+    )
+    assert '"Network evaluations per member": 30' in json.dumps(
+        json.loads((tmp_path / "outputs/scores.json").read_text())
+    )
 
 
 class Trap:
@@ -140,7 +158,9 @@ class Trap:
         return os.mkdir, ("trapped",)
 
 
-@pytest.mark.parametrize("content", [pickle.dumps({"x": Trap()}), pickle.dumps({"x": np.array([None])}), b"<html>", b""])
+@pytest.mark.parametrize(
+    "content", [pickle.dumps({"x": Trap()}), pickle.dumps({"x": np.array([None])}), b"<html>", b""]
+)
 def test_a_checkpoint_can_hold_arrays_of_numbers_and_nothing_else(tmp_path, monkeypatch, content):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "x_gen.pdparams").write_bytes(content)

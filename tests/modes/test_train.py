@@ -30,13 +30,22 @@ def test_the_defaults_are_the_papers():
     assert (model.architecture.inputs, model.architecture.outputs) == (16, 2)
     # The published network has 23,158,177, with 13 inputs and one output fewer.
     assert sum(weight.size for weight in model.weights.values()) == 23_158_177 + 13 * 32 * 9 + 32 * 9 + 1
-    assert model.method.training_schedule == {"schedule": "linear", "n_timestep": 2000, "linear_start": 1e-6, "linear_end": 1e-2}
+    assert model.method.training_schedule == {
+        "schedule": "linear",
+        "n_timestep": 2000,
+        "linear_start": 1e-6,
+        "linear_end": 1e-2,
+    }
     assert (config.train.n_iter, config.train.optimizer.lr, config.model.unet.dropout) == (580_000, 1e-4, 0.2)
     assert (config.datasets.train.batch_size, config.datasets.train.patch) == (4, [192, 256])
 
 
 def test_training_leaves_a_model_and_curves(trained):
-    assert {path.name for path in trained.model.iterdir()} == {"model.json", "weights.safetensors", "fields.safetensors"}
+    assert {path.name for path in trained.model.iterdir()} == {
+        "model.json",
+        "weights.safetensors",
+        "fields.safetensors",
+    }
     card = json.loads((trained.model / "model.json").read_text())
     assert (card["format_version"], len(card["task"]["inputs"]), card["record"]["simulated"]) == (1, 14, True)
     assert "108 samples to train on, 12 for validation and 24 held out" in trained.log

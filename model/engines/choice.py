@@ -1,0 +1,50 @@
+"""Which engine runs a job, and how much of it at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.config.model import SpeedOptions
+from ...core.config.prediction import Sampling
+from ..device import Device, wants_gpu
+from ..methods.base import Engine
+from ..store import Model
+from .eager import PaddleEngine
+
+_WIDE_NETWORK_PARAMETERS = 10**7
+_LONG_JOB_POINTS = 40 * 192 * 256  # grid points times evaluations
+_CPU_BATCH_POINTS = 2**15  # a batch that stays in cache
+_GPU_BYTES_PER_POINT_AND_CHANNEL = 128  # skips, temporaries and cuDNN's workspace, with room to spare
+
+
+class Engines:
+    """Opens the engine that suits a job on this machine, and keeps it."""
+
+    def __init__(self, speed: SpeedOptions, gpu_ids: Sequence[int]) -> None:
+        self.speed, self.gpu_ids = speed, gpu_ids
+        self.opened: dict[bool, tuple[Engine, int]] = {}
+
+    def _graph_suits(self, model: Model, evaluations: int) -> bool:
+        """The graph starts at once. Paddle takes seconds to, but its kernels run wide layers faster."""
+        if self.speed.engine != "auto" or wants_gpu(self.speed, self.gpu_ids):
+            return self.speed.engine == "onnx"
+        wide = sum(weight.size for weight in model.weights.values()) > _WIDE_NETWORK_PARAMETERS
+        return not (wide and self.speed.cpu_kernels and evaluations * np.prod(model.task.fine.shape) > _LONG_JOB_POINTS)
+
+    def __call__(self, model: Model, sampling: Sampling, samples: int) -> tuple[Engine, int]:
+        """The engine, and how many grid points to give it at once."""
+        graph = self._graph_suits(model, samples * sampling.members * model.method.evaluations(sampling))
+        if graph not in self.opened and graph:
+            from .cache import cached_engine
+
+            self.opened[graph] = cached_engine(model.architecture, model.weights), _CPU_BATCH_POINTS
+        elif graph not in self.opened:
+            device = Device.open(self.speed, self.gpu_ids)
+            network = model.architecture.build(device.operators(), model.weights)
+            self.opened[graph] = PaddleEngine(network, device), batch_points(model, device)
+        return self.opened[graph]
+
+
+def batch_points(model: Model, device: Device) -> int:
+    per_point = _GPU_BYTES_PER_POINT_AND_CHANNEL * model.architecture.unet.inner_channel
+    return max(min(device.free_bytes() // per_point, 2**21), _CPU_BATCH_POINTS)

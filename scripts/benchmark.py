@@ -1,0 +1,197 @@
+"""Time KMCast beside stock Paddle and a same-size diffusers UNet in PyTorch, on this machine's CPU.
+
+    python scripts/benchmark.py [networks] [commands] [--quick]
+
+Each measurement runs in a process of its own, so that thread pools and peak memory are its alone. PyTorch needs the
+`benchmark` extra. Run it on quiet cores.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+GRIDS = [(124, 64), (192, 256), (333, 517)]
+BATCH = 4
+
+
+def best_seconds(work: Callable[[], object], patience: float = 2.0) -> float:
+    """The fastest call after a first one that warms up."""
+    work()
+    times: list[float] = []
+    while sum(times) < patience:
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def preset(name: str, *overrides: str) -> Any:
+    import hydra
+    from omegaconf import OmegaConf
+
+    importlib.import_module("kmcast.modes.cli")  # registers the schema
+    with hydra.initialize_config_module("kmcast.conf", version_base="1.3"):
+        chosen = [] if name == "paper" else [f"experiment={name}"]
+        return OmegaConf.to_object(hydra.compose("kmcast", [*chosen, *overrides]))
+
+
+def time_paddle(runner: str, name: str, task: str, size: tuple[int, int, int]) -> float:
+    from kmcast.model import machine
+
+    if runner == "stock":
+        machine.tune_process = lambda: None
+    from kmcast.model.device import Device
+    from kmcast.model.engines.cache import cached_engine
+    from kmcast.model.engines.eager import PaddleEngine
+    from kmcast.model.training.learner import Learner
+    from kmcast.model.training.trial import random_batch
+    from kmcast.modes.support.synthetic import synthetic_model
+
+    config = preset(name, "speed.device=cpu", f"speed.cpu_kernels={runner != 'stock'}")
+    device, model = Device.open(config.speed), synthetic_model(config)
+    batch = random_batch(model, size)
+    if task == "step":
+        learner = Learner(model, config.train, device, 0)
+        staged, numbers = learner.stage([batch]), iter(range(1, 10**9))
+        return best_seconds(lambda: learner.step(staged, next(numbers), 1e-4))
+    engine: Any = (
+        cached_engine(model.architecture, model.weights)
+        if runner == "graph"
+        else PaddleEngine(model.architecture.build(device.operators(), model.weights), device)
+    )
+    return best_seconds(lambda: engine(batch["fields"], batch["level"]))
+
+
+def time_pytorch(task: str, size: tuple[int, int, int]) -> float:
+    """The better of both memory layouts, and of bfloat16 too where the processor has it."""
+    import diffusers
+    import torch
+
+    widths, shape = (32, 64, 128, 256, 256), (size[0], 16, *(side + -side % 16 for side in size[1:]))
+    network = diffusers.UNet2DModel(
+        in_channels=16,
+        out_channels=2,
+        block_out_channels=widths,
+        down_block_types=["DownBlock2D"] * 5,
+        up_block_types=["UpBlock2D"] * 5,
+        attention_head_dim=None,
+        dropout=0.2,
+    ).train(task == "step")
+    optimizer, times = torch.optim.Adam(network.parameters(), 1e-4, fused=True), []
+
+    def work(fields: Any, half: bool) -> None:
+        with torch.set_grad_enabled(task == "step"), torch.autocast("cpu", torch.bfloat16, enabled=half):
+            output = network(fields, 1).sample
+        if task == "step":
+            output.float().square().mean().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+
+    for layout in (torch.contiguous_format, torch.channels_last):
+        network.to(memory_format=layout)
+        optimizer.state.clear()
+        fields = torch.randn(shape).to(memory_format=layout)
+        for half in {False, torch.cpu._is_avx512_bf16_supported()}:
+            times.append(best_seconds(lambda fields=fields, half=half: work(fields, half), 1.0))
+    return min(times)
+
+
+def measure(*arguments: object) -> tuple[float, float, str]:
+    """Seconds from start to exit, peak memory in GB, and the output of a Python process."""
+    began = time.perf_counter()
+    line = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert process.stdout
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status and "is not known" not in output:
+        raise RuntimeError(output)
+    return time.perf_counter() - began, usage.ru_maxrss / 2**20, output
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def networks(quick: bool) -> None:
+    row("Network", "Work", "Stock Paddle", "PyTorch", "KMCast in Paddle", "KMCast's graph")
+    cases = [("paper", task, (count, *grid)) for task, count in (("forward", 1), ("step", BATCH)) for grid in GRIDS]
+    cases += [("small", "forward", (1, 192, 256)), ("small", "step", (32, 32, 32))]
+    for name, task, size in cases:
+        cells = []
+        for runner in ("stock", "pytorch", "paddle", "graph"):
+            slow = task == "step" and (size[1] > 192 or (quick and size[1] == 192)) and runner == "stock"
+            absent = runner == "pytorch" and (name != "paper" or not importlib.util.find_spec("diffusers"))
+            if slow or absent or (runner, task) == ("graph", "step") or (quick and size[1] > 192):
+                cells.append("")
+                continue
+            _, memory, output = measure(__file__, "--case", json.dumps([runner, name, task, size]))
+            cells.append(f"{float(output.split()[-1]):.3g} s" + f", {memory:.1f} GB" * (task == "step"))
+        row(name, f"{task}, {'×'.join(map(str, size))}", *cells)
+
+
+def commands(quick: bool, folder: Path) -> None:
+    row("Command", "Seconds", "Peak GB")
+
+    def timed(label: str, *arguments: object) -> None:
+        seconds, memory, output = measure(*arguments)
+        waiting = [line.partition("; ")[2].rstrip(".") for line in output.splitlines() if "waiting for data" in line]
+        row("; ".join([label, *waiting]), f"{seconds:.1f}", f"{memory:.2f}")
+
+    timed("`--help`", "kmcast.py", "--help")
+    timed("A mistyped option", "kmcast.py", "mode=predcit")
+    for height, width in GRIDS[: 2 if quick else 3]:
+        here, grid = folder / f"{height}x{width}", f"{height}×{width}"
+        size = f"simulate.height={height}", f"simulate.width={width}"
+        measure("kmcast.py", "mode=simulate", *size, "simulate.samples=48", f"output_dir={here}")
+        measure("kmcast.py", "mode=simulate", *size, "simulate.samples=1", f"output_dir={here}/one")
+        data = f"datasets.ds_gfs_path={here}/data/coarse.nc", f"datasets.ds_wrf_path={here}/data/fine.nc"
+        recipes = {"small": ["experiment=small", "train.n_iter=200"]}
+        recipes |= {"paper": ["train.n_iter=4"]} if (height, width) == (192, 256) else {}
+        for name, options in recipes.items():
+            run, what = f"output_dir={here}/{name}", f"{name}, {grid}"
+            timed(f"Train {what}, {options[-1].partition('=')[2]} steps", "kmcast.py", *options, *data, run)
+            predict = "kmcast.py", "mode=predict", run, f"predict.input={here}/one/data/coarse.nc"
+            if name == "paper":
+                timed(f"Predict {what}, one member, first use", *predict, "predict.members=1")
+                timed(f"Predict {what}, one member", *predict, "predict.members=1")
+                timed(f"Predict {what}, one member, two evaluations", *predict, "predict.members=1", "predict.steps=2")
+                continue
+            measure(*predict, "predict.members=1")
+            timed(f"Predict {what}, one field, 8 members", *predict)
+            code = f"import kmcast; kmcast.Downscaler.load('{here}/{name}').predict('{here}/one/data/coarse.nc')"
+            timed("The same from Python", "-c", code)
+            timed(f"Evaluate {what}, 8 fields, 8 members", "kmcast.py", "mode=eval", *data, run)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=["networks", "commands"])
+    parser.add_argument("--quick", action="store_true", help="leave out the slowest cases")
+    parser.add_argument("--case", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.case:
+        runner, name, task, size = json.loads(options.case)
+        print(time_pytorch(task, size) if runner == "pytorch" else time_paddle(runner, name, task, size))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["KMCAST_CACHE"] = folder
+        if "networks" in options.parts:
+            networks(options.quick)
+        if "commands" in options.parts:
+            commands(options.quick, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
