@@ -15,12 +15,13 @@ from ..core.errors import KMCastError
 from ..core.grid import Box, Grid, wrap_longitude
 from ..core.regrid import Bilinear, CellMeans, covering_indices, require_cover
 from ..core.times import DAY
-from ..core.variables import STATIC
+from ..core.variables import STATIC, VARIABLES
 from ..core.verification.loading import describe_grid
 from .daily import daily_means, step_of
 from .pairing import START, pair_samples
 from .readers import MissingFiles, open_fields
 from .scoring_inputs import as_fields, select_grid
+from .units import conversion
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ class Fields:
     def values(self, variables: Sequence[str], samples: slice | Indices) -> Floats:
         """(sample, variable, row, column), all finite."""
         part = self.data[list(variables)].isel(sample=samples).transpose("sample", *self.grid.dims).load()
-        values = np.stack([part[name].values for name in variables], axis=1, dtype=np.float32)
+        values = np.stack([self._in_our_units(part[name]) for name in variables], axis=1, dtype=np.float32)
         if len(bad := np.argwhere(~np.isfinite(values).all(axis=(2, 3)))):
             sample, variable = bad[0]
             raise KMCastError(
@@ -99,6 +100,15 @@ class Fields:
                 "choose a region without them."
             )
         return values
+
+    def _in_our_units(self, field: xr.DataArray) -> Floats:
+        """Files are converted as they are read, but a Dataset may come from anywhere."""
+        stated, known = field.attrs.get("units"), VARIABLES.get(str(field.name))
+        if not stated or known is None or stated == known.units:
+            return field.values
+        if (linear := conversion(str(stated), known.units)) is None:
+            raise KMCastError(f"{self.name} has {field.name} in '{stated}'. Convert it to {known.units}.")
+        return field.values * linear.scale + linear.offset
 
     def static(self) -> dict[str, Floats]:
         fields = {name: self.data[name].values.astype(np.float32) for name in STATIC if name in self.data}

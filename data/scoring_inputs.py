@@ -9,6 +9,7 @@ from ..core.errors import KMCastError
 from ..core.grid import Grid
 from ..core.verification.loading import describe_grid, sampled_variables, with_speeds
 from ..core.verification.slab import Source
+from .pairing import START
 from .paths import Paths, as_listed
 from .readers import open_fields
 
@@ -46,6 +47,8 @@ def as_fields(given: Given, role: str, options: ReadOptions | None = None) -> xr
         fields = fields.expand_dims("time")
     if "sample" not in fields.dims:
         fields = fields.swap_dims({fields["time"].dims[0]: "sample"})
+    if START in fields.coords and not fields[START].ndim:
+        fields = fields.assign_coords({START: fields[START].variable.set_dims(fields["time"].sizes)})
     own = fields["lat"].dims if fields["lat"].ndim == 2 else (*fields["lat"].dims, *fields["lon"].dims)
     if len(set(own)) != 2:
         raise KMCastError(f"The {role} ({describe(given)}) is not on a grid. Give lat and lon a dimension each.")

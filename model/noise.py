@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats, Indices, Window
+from ..core.times import DAY
 
 _NEGLIGIBLE = 0.1  # weights below this carry 1% of the variance
 
@@ -22,11 +23,12 @@ class KeyedNoise:
     shape: tuple[int, int, int]
     time_step: int
     correlation: float
+    phase: int = 0  # of the knots, in seconds
 
     def _knot_weights(self, second: int) -> dict[int, float]:
         taps = 1 + (int(np.log(_NEGLIGIBLE) / np.log(self.correlation)) if self.correlation > 0 else 0)
-        knot, past = divmod(second, self.time_step or 1)
-        share = past / (self.time_step or 1)
+        knot, past = divmod(second - self.phase, self.time_step or 1)
+        share = past / self.time_step if 0 < self.time_step < DAY else 0.0  # a day is the same at any time stamp
         weights = np.convolve(self.correlation ** np.arange(taps), [share, 1 - share])
         weights /= np.linalg.norm(weights)
         return {knot + 1 - lag: float(weight) for lag, weight in enumerate(weights) if weight}

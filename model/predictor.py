@@ -25,11 +25,13 @@ class Predictor:
         self.evaluations = model.method.evaluations(sampling)
         if sampling.conserve and not set(self.task.targets) <= set(self.task.inputs):
             raise KMCastError("predict.conserve needs every target among the model's inputs. Leave it out.")
+        if sampling.conserve and np.mean(self.task.coarse.spacing_km) < 1.5 * np.mean(self.task.fine.spacing_km):
+            raise KMCastError("predict.conserve needs coarse cells, and this model's input is on the fine grid.")
         self.engine = Tiled(engine, model.architecture, sampling.tile)
         multiple, reach = model.architecture.multiple, model.architecture.reach
         padded = [round_up(size, multiple) for size in self.task.fine.shape]
         self.noise = KeyedNoise(
-            seed, (len(self.task.targets), padded[0], padded[1]), self.task.time_step, self.task.lag_correlation
+            seed, (len(self.task.targets), padded[0], padded[1]), self.task.time_step, self.task.lag_correlation, self.task.time_phase
         )
 
         # The window is computed with the surroundings that can affect it.

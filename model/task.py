@@ -43,6 +43,7 @@ class Task:
     residual_offset: Floats  # the same shape
     residual_scale: Floats  # (target, 1, 1), or (target, row, column) with the regression
     time_step: int  # seconds
+    time_phase: int = 0  # seconds from 1970 to the first time of that rhythm
     lag_correlation: float = 0.0  # of the residual, one time step apart
     daily_means: bool = False
     uses_regression: bool = False

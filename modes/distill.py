@@ -1,16 +1,20 @@
 """`mode=distill`: a one-evaluation generator from a diffusion model."""
 
+import os
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
-from hydra.core.hydra_config import HydraConfig
 
+from ..core.arrays import Floats
+from ..core.config.prediction import Sampling
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
+from ..model.device import Device
+from ..model.engines.eager import PaddleEngine
 from ..model.methods.diffusion import Diffusion
-from ..model.methods.one_step import OneStep
+from ..model.methods.one_step import Distillation
+from ..model.networks import Architecture
 from ..model.networks.initial import narrowed
 from ..model.store import Model, fingerprint
 from ..model.training.batches import Batches
@@ -18,20 +22,18 @@ from ..model.training.samples import Samples
 from ..model.training.statistics import fit_regression
 from .support.loading import model_and_pairs
 from .support.recipes import model_path
-from .support.training import Start, train
+from .support.training import Start, inherit_settings, train
 
 _LIGHT_WIDTH = 32
+_AMPLE_VALUES_PER_WEIGHT = 40  # with this much data, it counts as much as the teacher
 
 
-def _inherit_settings(config: Config, teacher: Model) -> None:
-    """The teacher's settings, but for those on the command line."""
-    given = {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
-    half_as_long = None if config.train.max_minutes else max(teacher.record.get("steps", 100_000) // 2, 1)
-    inherited = teacher.record.get("settings", {}) | {"train.n_iter": half_as_long, "train.optimizer.decay": True}
-    for name, value in inherited.items():
-        *sections, last = name.split(".")
-        if name not in given:
-            setattr(reduce(getattr, sections, config), last, value)
+def _student_architecture(taught: Architecture, width: int | None) -> Architecture:
+    own, light = taught.unet.inner_channel, taught.kind == "light"
+    width = width or (min(own, _LIGHT_WIDTH) if light else own)
+    if width > own or (width < own and not light):
+        raise KMCastError("distill.width can only narrow a model of the fast recipe. Leave it out.")
+    return replace(taught, unet=replace(taught.unet, inner_channel=width, dropout=0.0))
 
 
 def run(config: Config) -> None:
@@ -39,28 +41,35 @@ def run(config: Config) -> None:
     if path.resolve() == (Path(config.output_dir) / "model").resolve():
         raise KMCastError(f"The one-step model would replace its teacher, {path}. Give a new output_dir.")
     teacher, pairs = model_and_pairs(config)
-    method, taught = teacher.method, teacher.architecture
-    if not isinstance(method, Diffusion):
+    diffusion, task = teacher.method, teacher.task
+    if not isinstance(diffusion, Diffusion):
         raise KMCastError(f"{path} needs one evaluation already. Distil a diffusion model.")
-    _inherit_settings(config, teacher)
-    width = config.distill.width or min(taught.unet.inner_channel, _LIGHT_WIDTH if taught.kind == "light" else 1024)
-    if width > taught.unet.inner_channel or (taught.kind != "light" and width != taught.unet.inner_channel):
-        raise KMCastError("distill.width can only narrow a model of the fast recipe. Leave it out.")
+    student = _student_architecture(teacher.architecture, config.distill.width)
+    steps = None if config.train.max_minutes else max(teacher.record.get("steps", 100_000) // 4, 1)
+    inherit_settings(config, teacher, {"train.n_iter": steps, "train.optimizer.decay": True})
+    config.datasets.train.num_workers = 0  # the teacher makes part of each batch, and Paddle needs the main thread
 
-    def build(samples: Samples) -> Start:
-        taught_coefficients = teacher.task.coefficients
-        if teacher.task.uses_regression:  # training and validation need the errors of a fit that has not seen them
-            teacher.task.coefficients = fit_regression(teacher.task, samples)[0]
+    def build(samples: Samples, device: Device) -> Start:
+        coefficients = task.coefficients
+        if task.uses_regression:  # training and validation need the errors of a fit that has not seen them
+            task.coefficients = fit_regression(task, samples)[0]
+        engine = PaddleEngine(teacher.architecture.build(device.operators(), teacher.weights), device)
+
+        def teach(condition: Floats, noise: Floats) -> Floats:
+            return diffusion.generate(engine, condition, lambda _: noise, Sampling())
+
         batches = Batches(teacher, samples, config.datasets.train, config.seed)
         targets = np.stack([batches.pairs(np.random.default_rng(number), number)[1] for number in range(8)])
-        student = replace(
-            taught,
-            unet=replace(
-                taught.unet, inner_channel=width, dropout=float(__import__("os").environ.get("XD", taught.unet.dropout))
-            ),
-        )
-        one_step = OneStep.like(method, float(targets.mean()), float(targets.std()))
         weights = narrowed(teacher.weights, student)
-        return Start(Model(teacher.task, student, one_step, weights, teacher.record), taught_coefficients)
+        ample = _AMPLE_VALUES_PER_WEIGHT * sum(each.size for each in weights.values())
+        odds = (samples.training * samples.fine[0].size / ample) ** 2
+        method = Distillation.of(diffusion, teach, targets, float(os.environ.get("XP", odds / (1 + odds))))
 
-    train(config, pairs, {"the teacher": fingerprint(*teacher.weights.values()), "distill.width": width}, build)
+        def finish(model: Model) -> Model:
+            assert isinstance(model.method, Distillation)
+            return replace(model, method=model.method.graduate(), task=replace(task, coefficients=coefficients))
+
+        return Start(Model(task, student, method, weights, teacher.record), finish)
+
+    identity = {"the teacher": fingerprint(*teacher.weights.values()), "distill.width": student.unet.inner_channel}
+    train(config, pairs, diffusion.name, identity, build)

@@ -22,7 +22,7 @@ _PUBLISHED_SAMPLES = 50  # as many as the published program scores
 
 
 def _scored_samples(config: Config, model: Model, pairs: Pairs) -> Indices:
-    seconds, options = pairs.moments.seconds, config.datasets
+    seconds, options = pairs.split_keys(model.method.name), config.datasets
     chosen = cut_end(seconds, held_out_count(len(seconds), options.val_samples))[1]
     if config.eval.split == "all":
         chosen = np.argsort(seconds, kind="stable")

@@ -3,9 +3,9 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..core.arrays import Floats
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
+from ..model.device import Device
 from ..model.networks.initial import initial_weights
 from ..model.published import PublishedCheckpoint
 from ..model.store import Model, fingerprint, load_model
@@ -15,7 +15,7 @@ from ..model.training.checkpoint import Checkpoint, Progress
 from ..model.training.samples import Samples
 from .support import recipes
 from .support.pairs import Pairs, open_pairs
-from .support.training import Start, train
+from .support.training import Finish, Start, inherit_settings, train
 
 
 def run(config: Config) -> None:
@@ -27,13 +27,14 @@ def run(config: Config) -> None:
         _continue_published(config, PublishedCheckpoint(path))
 
 
-def _fit_regression(task: Task, samples: Samples) -> Floats:
+def _fit_regression(task: Task, samples: Samples) -> Finish:
+    """The fit that includes the validation split takes over when validation is done."""
     task.coefficients, final = statistics.fit_regression(task, samples)
     task.regression_errors = statistics.some_errors(samples)
-    return final
+    return lambda model: replace(model, task=replace(model.task, coefficients=final))
 
 
-def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling: bool) -> tuple[Task, Floats]:
+def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling: bool) -> tuple[Task, Finish]:
     options, grids = config.model, (pairs.coarse.grid, pairs.fine.grid)
     task = statistics.new_task(samples, pairs.inputs, pairs.targets, *grids, min_max=options.recipe == "published")
     real_times = not pairs.fine.data.attrs.get("placeholder_times")
@@ -41,35 +42,36 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
         task = replace(recipes.published_task(config, pairs.inputs, *grids), time_step=task.time_step)
     task.static = pairs.static(int(samples.moments.seconds[samples.training - 1]))
     task.cycles, task.daily_means = statistics.resolved_cycles(samples) if real_times else [], config.datasets.daily
-    final = _fit_regression(task, samples)
+    finish = _fit_regression(task, samples)
     if not published_scaling and options.recipe != "published":
         task.uses_regression, task.uses_geography = options.regression, options.geography
         if options.regression:
             task.residual_scale = statistics.error_scale(samples)
         task.lag_correlation = statistics.lag_correlation(task, samples) if real_times else 0.0
-    return task, final
+    return task, finish
 
 
 def _train_new(config: Config) -> None:
     recipe = config.model.recipe
     pairs = open_pairs(config, published_recipe=recipe == "published")
 
-    def build(samples: Samples) -> Start:
-        task, final = _fit_task(config, pairs, samples, published_scaling=recipe == "published" and pairs.published)
+    def build(samples: Samples, _: Device) -> Start:
+        task, finish = _fit_task(config, pairs, samples, published_scaling=recipe == "published" and pairs.published)
         architecture = recipes.new_architecture(task, config.model)
         weights = initial_weights(architecture, config.seed, orthogonal=recipe == "published")
-        return Start(Model(task, architecture, recipes.new_method(recipe, config.model), weights), final)
+        return Start(Model(task, architecture, recipes.new_method(recipe, config.model), weights), finish)
 
-    train(config, pairs, {f"model.{name}": value for name, value in asdict(config.model).items()}, build)
+    train(config, pairs, recipe, {f"model.{name}": value for name, value in asdict(config.model).items()}, build)
 
 
 def _continue_own(config: Config, path: Path) -> None:
     model = load_model(path)
+    inherit_settings(config, model)
 
-    def build(samples: Samples) -> Start:
+    def build(samples: Samples, _: Device) -> Start:
         return Start(replace(model, method=replace(model.method, temperature=1.0)), _fit_regression(model.task, samples))
 
-    train(config, open_pairs(config, model.task), {"the starting weights": fingerprint(*model.weights.values())}, build)
+    train(config, open_pairs(config, model.task), model.method.name, {"the starting weights": fingerprint(*model.weights.values())}, build)
 
 
 def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None:
@@ -83,9 +85,9 @@ def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None
             )
         config.train.n_iter = None
 
-    def build(samples: Samples) -> Start:
-        task, final = _fit_task(config, pairs, samples, published_scaling=True)
+    def build(samples: Samples, _: Device) -> Start:
+        task, finish = _fit_task(config, pairs, samples, published_scaling=True)
         model = recipes.published_model(checkpoint, task, config.model)
-        return Start(model, final, Checkpoint(Progress(step, step), {"adam": adam}))
+        return Start(model, finish, Checkpoint(Progress(step, step), {"adam": adam}))
 
-    train(config, pairs, {"the starting weights": fingerprint(*checkpoint.weights.values())}, build)
+    train(config, pairs, "published", {"the starting weights": fingerprint(*checkpoint.weights.values())}, build)

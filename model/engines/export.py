@@ -36,6 +36,15 @@ def _repair(graph: Any) -> None:
 def export_graph(architecture: Architecture, weights: Weights, path: Path) -> float:
     """Write the graph and return its relative error against eager float32 Paddle, which must be small."""
     paddle = import_paddle()
+    before = paddle.get_device()
+    paddle.set_device("cpu")  # a GPU's float32 may be TF32, which is too rough to check against
+    try:
+        return _export(paddle, architecture, weights, path)
+    finally:
+        paddle.set_device(before)
+
+
+def _export(paddle: Any, architecture: Architecture, weights: Weights, path: Path) -> float:
     import onnx
     import paddle2onnx
 

@@ -1,7 +1,7 @@
-"""A generator that needs one evaluation: a diffusion's denoiser at one level, fine-tuned on fair CRPS."""
+"""A generator that needs one evaluation: a diffusion's denoiser at one noise level, fine-tuned."""
 
-import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ from ...core.errors import KMCastError
 from .base import Batch, Engine, Method, Noise
 from .diffusion import Diffusion, signal_share
 
-_SPECTRAL_WEIGHT = float(os.environ.get("XW", 1.0))
+Teacher = Callable[[Floats, Floats], Floats]  # (condition, noise) -> member
 
 
 @cache
@@ -41,36 +41,30 @@ class OneStep(Method):
     gain: float
     target_scale: float
 
-    @classmethod
-    def like(cls, teacher: Diffusion, mean: float, deviation: float) -> "OneStep":
-        """The teacher's denoiser, given noise like its noisy input where the noise has just covered the target."""
-        sigma = float(os.environ.get("XG", 1.5)) * deviation
-        share, (skip, gain) = signal_share(sigma), teacher.output_weights(sigma)
-        return cls(
-            level=float(teacher.level(sigma)),
-            noise_offset=share * mean,
-            noise_scale=share * float(np.hypot(sigma, deviation)),
-            skip=skip,
-            gain=gain,
-            target_scale=deviation,
-        )
-
     def _inputs(self, condition: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
         noisy = self.noise_offset + self.noise_scale * noise
         level = np.full((len(noise), 1), self.level, np.float32)
         return np.concatenate([condition, noisy], axis=1), level, self.skip * noisy
 
-    def batch(self, rng: np.random.Generator, condition: Floats, target: Floats) -> Batch:
-        condition, target = (np.concatenate([values, values]) for values in (condition, target))
-        fields, level, skipped = self._inputs(condition, rng.standard_normal(target.shape, np.float32))
+    def _batch(self, condition: Floats, target: Floats, noise: Floats) -> Batch:
+        inputs, level, skipped = self._inputs(np.concatenate([condition, condition]), np.concatenate(noise))
         rows, columns = map(cosine_basis, target.shape[2:])
-        return {"fields": fields, "level": level, "wanted": target - skipped, "rows": rows, "columns": columns.T}
+        wanted = target - skipped.reshape(noise.shape)
+        return {"fields": inputs, "level": level, "wanted": wanted, "rows": rows, "columns": columns.T}
+
+    def batch(self, rng: np.random.Generator, condition: Floats, target: Floats) -> Batch:
+        return self._batch(condition, target, rng.standard_normal((2, *target.shape), np.float32))
+
+    def _errors(self, network: Any, batch: Batch) -> Any:
+        output = network(batch["fields"], batch["level"]).reshape(batch["wanted"].shape)
+        return (self.gain * output - batch["wanted"]) / self.target_scale
+
+    def _crps(self, errors: Any, batch: Batch) -> Any:
+        """At each point, which sets the spread, and of each wave, which sets the spectrum."""
+        return pair_crps(errors) + pair_crps(batch["rows"] @ errors @ batch["columns"])
 
     def loss(self, network: Any, batch: Batch) -> Any:
-        """CRPS at each point, which sets the spread, and of each wave, which sets the spectrum."""
-        errors = (self.gain * network(batch["fields"], batch["level"]) - batch["wanted"]) / self.target_scale
-        errors = errors.reshape([2, -1, *errors.shape[2:]])
-        return pair_crps(errors) + _SPECTRAL_WEIGHT * pair_crps(batch["rows"] @ errors @ batch["columns"])
+        return self._crps(self._errors(network, batch), batch)
 
     def evaluations(self, sampling: Sampling) -> int:
         if sampling.steps not in (None, 1) or sampling.sampler != "solver":
@@ -78,5 +72,44 @@ class OneStep(Method):
         return 1
 
     def generate(self, engine: Engine, condition: Floats, noise: Noise, sampling: Sampling) -> Floats:
-        fields, level, skipped = self._inputs(condition, self.temperature * noise(0))
-        return skipped + self.gain * engine(fields, level)
+        inputs, level, skipped = self._inputs(condition, self.temperature * noise(0))
+        return skipped + self.gain * engine(inputs, level)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distillation(OneStep):
+    """CRPS alone learns a small data set by heart, so the first member is also held to what the teacher makes of
+    the same noise. `data_share` weighs the two."""
+
+    teacher: Teacher
+    data_share: float
+
+    @classmethod
+    def of(cls, diffusion: Diffusion, teacher: Teacher, targets: Floats, data_share: float) -> "Distillation":
+        """The denoiser, given noise like its noisy input at the level where noise has just covered `targets`."""
+        mean, deviation = float(targets.mean()), float(targets.std())
+        sigma = 1.5 * deviation
+        share, (skip, gain) = signal_share(sigma), diffusion.output_weights(sigma)
+        return cls(
+            level=float(diffusion.level(sigma)),
+            noise_offset=share * mean,
+            noise_scale=share * float(np.hypot(sigma, deviation)),
+            skip=skip,
+            gain=gain,
+            target_scale=deviation,
+            teacher=teacher,
+            data_share=data_share,
+        )
+
+    def batch(self, rng: np.random.Generator, condition: Floats, target: Floats) -> Batch:
+        noise = rng.standard_normal((2, *target.shape), np.float32)
+        lesson = (self.teacher(condition, noise[0]) - target) / self.target_scale
+        return self._batch(condition, target, noise) | {"teachers_error": lesson}
+
+    def loss(self, network: Any, batch: Batch) -> Any:
+        errors = self._errors(network, batch)
+        imitation = (errors[0] - batch["teachers_error"]).square().mean()
+        return self.data_share * self._crps(errors, batch) + (1 - self.data_share) * imitation
+
+    def graduate(self) -> OneStep:
+        return OneStep(**{each.name: getattr(self, each.name) for each in fields(OneStep)})

@@ -66,6 +66,7 @@ def new_task(
     step = time_step(samples.moments.seconds[: samples.training], starts)
     zeros = np.zeros((len(targets), 1, 1), np.float32)
     task = Task(inputs, targets, coarse, fine, offset, _usable(scale), seen.low, seen.high, zeros, zeros, zeros, step)
+    task.time_phase = int(samples.moments.seconds[0] % step) if 0 < step < DAY else 0
     residual = Summary(samples.fine[chunk] - task.interpolate(task.anchored(samples.coarse[chunk])) for chunk in chunks)
     task.residual_offset = residual.low if min_max else residual.mean
     task.residual_scale = _usable(residual.high - residual.low if min_max else residual.deviation)
@@ -87,7 +88,7 @@ def fit_regression(task: Task, samples: Samples) -> tuple[Floats, Floats]:
     so a model of their errors has an honest spread.
     """
     seconds = samples.moments.seconds[: samples.training]
-    firsts = np.append(np.unique(seconds, return_index=True)[1], len(seconds))
+    firsts = np.append(np.sort(np.unique(seconds, return_index=True)[1]), len(seconds))
     folds = list(pairwise(np.unique(firsts[np.linspace(0, len(firsts) - 1, FOLDS + 1).astype(int)]).tolist()))
 
     def terms(which: slice | Indices) -> tuple[Floats, Floats]:

@@ -95,15 +95,14 @@ class Trainer:
         progress, options, learner = self.progress, self.options, self.learner
         workers = self.config.datasets.train.num_workers
         workers = 4 * learner.device.gpu if workers is None else workers
-        stream = prefetch(
-            lambda number: learner.stage(self.batches(number, options.accumulate)), progress.step, workers
-        )
+        stream = prefetch(lambda number: self.batches(number, options.accumulate), progress.step, workers)
+        progress.validations = min(progress.validations, int(10 * self._share_done()))  # the budget may have grown
         bar = progress_bar(100)
         next_save, first = time.monotonic() + _SAVE_SECONDS, progress.step
         with closing(stream), bar, _stop_requests() as stops:
             while (done := self._share_done()) < 1 or not progress.steps_taken:
                 began = time.monotonic()
-                staged = next(stream)
+                staged = learner.stage(next(stream))  # not in the workers: Paddle must stay on this thread
                 waited = time.monotonic() - began
                 progress.step += 1
                 self.losses.append(learner.step(staged, progress.steps_taken, self._rate(done)))

@@ -68,6 +68,10 @@ class Pairs:
     def coarsened(self) -> bool:
         return isinstance(self.coarse, CoarsenedInput)
 
+    def split_keys(self, method: str) -> Indices:
+        """What orders the samples for splitting: valid time, but position as the published program has it."""
+        return np.arange(len(self.fine)) if self.published and method == "published" else self.moments.seconds
+
     @property
     def moments(self) -> Moments:
         return moments_of(self.coarse.fields)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hydra.core.hydra_config import HydraConfig
 
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Indices
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...data.pairing import Split, split_samples
@@ -30,21 +31,32 @@ RECIPE_OPTIONS = (
     *(f"train.optimizer.{name}" for name in ("lr", "decay", "clip_norm")),
 )
 
+Finish = Callable[[Model], Model]  # turns the trained model into the one to save
+
 
 @dataclass
 class Start:
     model: Model
-    final_coefficients: Floats | None  # the regression's, which take over once validation is done
+    finish: Finish
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
 
-Builder = Callable[[Samples], Start]
+Builder = Callable[[Samples, Device], Start]
 
 
-def _split(config: Config, pairs: Pairs) -> Split:
+def inherit_settings(config: Config, parent: Model, changes: dict[str, Any] | None = None) -> None:
+    """Take the settings that `parent` was trained with, but for those on the command line."""
+    given = {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
+    for name, value in (parent.record.get("settings", {}) | (changes or {})).items():
+        *sections, last = name.split(".")
+        if name not in given:
+            setattr(reduce(getattr, sections, config), last, value)
+
+
+def _split(config: Config, pairs: Pairs, method: str) -> Split:
     options = config.datasets
     split = split_samples(
-        pairs.moments.seconds, options.val_samples, options.validation_samples, options.train.data_len
+        pairs.split_keys(method), options.val_samples, options.validation_samples, options.train.data_len
     )
     log.info("Inputs: %s. Targets: %s.", " ".join(pairs.inputs), " ".join(pairs.targets))
     log.info(
@@ -66,24 +78,28 @@ def _load_samples(pairs: Pairs, used: Indices, training: int, folder: Path) -> S
     return samples
 
 
-def _data_record(pairs: Pairs, used: Indices) -> dict[str, Any]:
+def _data_record(pairs: Pairs, used: Indices, parent: dict[str, Any]) -> dict[str, Any]:
+    """What the model has seen, which includes all that its parent has."""
     attrs, times = pairs.fine.data.attrs, pairs.coarse.fields.data["time"].values[used]
+    period = [str(time)[:19].replace(" ", "T") for time in (times.min(), times.max())] + parent.get("period", [])
+    seconds = pairs.moments.seconds[used].tolist() + parent.get("period_seconds", [])
+    flags = {"simulated": is_simulated(pairs.fine), "coarsened_input": pairs.coarsened}
+    flags |= {name: bool(attrs.get(name)) for name in ("placeholder_grid", "placeholder_times")}
     return {
-        "period": [str(time)[:19].replace(" ", "T") for time in (times.min(), times.max())],
-        "period_seconds": [int(second) for second in pairs.moments.seconds[used[[0, -1]]]],
-        "simulated": is_simulated(pairs.fine),
-        "coarsened_input": pairs.coarsened,
-        **{name: bool(attrs.get(name)) for name in ("placeholder_grid", "placeholder_times")},
+        "period": [min(period), max(period)],
+        "period_seconds": [min(seconds), max(seconds)],
+        **{name: flag or parent.get(name, False) for name, flag in flags.items()},
     }
 
 
-def train(config: Config, pairs: Pairs, identity: dict[str, Any], build: Builder) -> None:
-    """`identity` names what else decides the result; `build` makes the starting model from the samples."""
+def train(config: Config, pairs: Pairs, method: str, identity: dict[str, Any], build: Builder) -> None:
+    """`method` is that of the starting model; `identity` names what else decides the result;
+    `build` makes that model from the samples."""
     if config.train.n_iter is None and config.train.max_minutes is None:
         raise KMCastError("Training needs a budget: set train.n_iter or train.max_minutes.")
     if config.datasets.train.batch_size % config.train.accumulate:
         raise KMCastError("train.accumulate must divide datasets.train.batch_size.")
-    folder, split = Path(config.output_dir), _split(config, pairs)
+    folder, split = Path(config.output_dir), _split(config, pairs, method)
     used = np.concatenate([split.train, split.validation])
     settings = {name: reduce(getattr, name.split("."), config) for name in RECIPE_OPTIONS}
     identity = identity | settings | {"seed": config.seed, "inputs": pairs.inputs, "targets": pairs.targets}
@@ -99,18 +115,17 @@ def train(config: Config, pairs: Pairs, identity: dict[str, Any], build: Builder
         device = Device.open(config.speed, config.gpu_ids)
         from ...model.training.trainer import Trainer
 
-        start = build(samples)
+        start = build(samples, device)
         model = start.model
         if run.checkpoint.exists():
             start.checkpoint = load_checkpoint(run.checkpoint)
             log.info("Resuming from step %d.", start.checkpoint.progress.step)
-        model.record = model.record | _data_record(pairs, used) | {"settings": settings}
+        model.record = model.record | _data_record(pairs, used, model.record) | {"settings": settings}
         log.info(
             "Training %s parameters on the %s.", f"{sum(each.size for each in model.weights.values()):,}", device.name
         )
         run.write(finished=None)
-        model = Trainer(model, samples, config, device, start.checkpoint).run()
-        model.task.coefficients = start.final_coefficients
+        model = start.finish(Trainer(model, samples, config, device, start.checkpoint).run())
         save_model(model, run.model)
         out_of_steps = model.record["steps"] == config.train.n_iter
         run.write({"step": model.record["steps"], "max_minutes": None if out_of_steps else config.train.max_minutes})

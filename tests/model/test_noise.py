@@ -30,6 +30,12 @@ def test_a_member_is_an_autoregression_in_time_with_unit_variance(lag_one):
     assert correlation(fields[0], fields[2]) == pytest.approx(lag_one**2, abs=0.02)
 
 
+@pytest.mark.parametrize(("step", "phase", "first"), [(24 * HOUR, 0, 12 * HOUR), (HOUR, 1800, 1800)])
+def test_stamps_at_noon_or_half_past_add_no_memory(step, phase, first):
+    fields = draw(KeyedNoise(1, (2, 100, 100), step, 0.3, phase), [0, 0], [first, first + step])
+    assert correlation(*fields) == pytest.approx(0.3, abs=0.03)
+
+
 def test_members_seeds_and_streams_are_independent():
     noise, other = (KeyedNoise(seed, (2, 100, 100), HOUR, 0.5) for seed in (1, 2))
     first = draw(noise, [0], [0])

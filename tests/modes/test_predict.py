@@ -72,6 +72,12 @@ def test_either_latitude_order_and_repeated_times(downscaler, coarse, members):
     assert_close(twice, members.isel(time=[4, 4]))
 
 
+def test_one_forecast_in_knots(downscaler, coarse, members):
+    one = coarse.isel(sample=4).assign_coords(forecast_reference_time=coarse.time.values[0])
+    knots = one.assign(u10=(one.u10 * 3600 / 1852).assign_attrs(units="knots"))
+    assert_close(downscaler.predict(knots, members=4), members.isel(time=[4]))
+
+
 def test_a_box_is_the_same_part_of_the_whole(downscaler, coarse, members):
     grid = Grid.of(members)
     box = grid.take(slice(10, 20), slice(25, None)).bounds

@@ -100,6 +100,15 @@ def test_the_held_out_end_does_not_reach_the_model_but_changed_data_is_noticed(r
     assert "the data's checksum was" in run(*region.tiny, *changed, fails=True)
 
 
+def test_training_goes_on_from_a_model_with_its_settings_compiled_and_prefetched(run, region, trained, tmp_path):
+    quick = ["speed.compile=true", "datasets.train.num_workers=2", "train.n_iter=4", "datasets.val_samples=60"]
+    run(trained.use, *region.data, *quick, f"output_dir={tmp_path}")
+    before, after = load_model(trained.model), load_model(tmp_path / "model")
+    assert after.record["settings"] == before.record["settings"] | {"datasets.val_samples": 60}
+    assert after.record["period"] == before.record["period"]  # it has still seen all that its parent has
+    assert 0 < np.abs(after.weights["last.weight"] - before.weights["last.weight"]).max() < 0.01
+
+
 def test_a_time_budget_ends_the_run_and_is_remembered(run, region, tmp_path):
     arguments = [*region.tiny, "train.max_minutes=0.12", f"output_dir={tmp_path}"]
     run(*arguments)
