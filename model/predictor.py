@@ -31,7 +31,11 @@ class Predictor:
         multiple, reach = model.architecture.multiple, model.architecture.reach
         padded = [round_up(size, multiple) for size in self.task.fine.shape]
         self.noise = KeyedNoise(
-            seed, (len(self.task.targets), padded[0], padded[1]), self.task.time_step, self.task.lag_correlation, self.task.time_phase
+            seed,
+            (len(self.task.targets), padded[0], padded[1]),
+            self.task.time_step,
+            self.task.lag_correlation,
+            self.task.time_phase,
         )
 
         # The window is computed with the surroundings that can affect it.

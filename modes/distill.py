@@ -1,6 +1,5 @@
 """`mode=distill`: a one-evaluation generator from a diffusion model."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def run(config: Config) -> None:
         weights = narrowed(teacher.weights, student)
         ample = _AMPLE_VALUES_PER_WEIGHT * sum(each.size for each in weights.values())
         odds = (samples.training * samples.fine[0].size / ample) ** 2
-        method = Distillation.of(diffusion, teach, targets, float(os.environ.get("XP", odds / (1 + odds))))
+        method = Distillation.of(diffusion, teach, targets, odds / (1 + odds))
 
         def finish(model: Model) -> Model:
             assert isinstance(model.method, Distillation)

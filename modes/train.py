@@ -69,9 +69,17 @@ def _continue_own(config: Config, path: Path) -> None:
     inherit_settings(config, model)
 
     def build(samples: Samples, _: Device) -> Start:
-        return Start(replace(model, method=replace(model.method, temperature=1.0)), _fit_regression(model.task, samples))
+        return Start(
+            replace(model, method=replace(model.method, temperature=1.0)), _fit_regression(model.task, samples)
+        )
 
-    train(config, open_pairs(config, model.task), model.method.name, {"the starting weights": fingerprint(*model.weights.values())}, build)
+    train(
+        config,
+        open_pairs(config, model.task),
+        model.method.name,
+        {"the starting weights": fingerprint(*model.weights.values())},
+        build,
+    )
 
 
 def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None:

@@ -1,6 +1,6 @@
 """Time KMCast beside stock Paddle and a same-size diffusers UNet in PyTorch, on this machine's CPU.
 
-    python scripts/benchmark.py [networks] [commands] [--quick]
+    python scripts/benchmark.py [networks] [commands] [scale] [--quick]
 
 Each measurement runs in a process of its own, so that thread pools and peak memory are its alone. PyTorch needs the
 `benchmark` extra. Run it on quiet cores.
@@ -141,22 +141,49 @@ def networks(quick: bool) -> None:
         row(name, f"{task}, {'×'.join(map(str, size))}", *cells)
 
 
+def timed(label: str, *arguments: object) -> None:
+    seconds, memory, output = measure(*arguments)
+    waiting = [line.partition("; ")[2].rstrip(".") for line in output.splitlines() if "waiting for data" in line]
+    row("; ".join([label, *waiting]), f"{seconds:.1f}", f"{memory:.2f}")
+
+
+def simulate(folder: Path, height: int, width: int, samples: int, *options: str) -> tuple[str, str]:
+    size = f"simulate.height={height}", f"simulate.width={width}", f"simulate.samples={samples}"
+    measure("kmcast.py", "mode=simulate", *size, *options, f"output_dir={folder}")
+    return f"datasets.ds_gfs_path={folder}/data/coarse.nc", f"datasets.ds_wrf_path={folder}/data/fine.nc"
+
+
+def one_step(folder: Path, data: tuple[str, str], experiment: str = "fast") -> list[str]:
+    """The start of a command that predicts with a distilled `fast` model. Speed does not depend on its skill."""
+    brief = *data, "train.n_iter=1", "datasets.train.batch_size=1"
+    measure("kmcast.py", f"experiment={experiment}", *brief, f"output_dir={folder}/teacher")
+    measure("kmcast.py", "mode=distill", f"eval.pretrained_model_path={folder}/teacher", *brief, f"output_dir={folder}")
+    return ["kmcast.py", "mode=predict", f"output_dir={folder}"]
+
+
+def scale(quick: bool, folder: Path) -> None:
+    row("Command", "Seconds", "Peak GB")
+    for height, width, samples in ((192, 256, 48), (512, 512, 6), (1024, 1024, 6)):
+        here = folder / f"scale{height}"
+        predict = [*one_step(here, simulate(here, height, width, samples)), f"predict.input={here}/data/coarse.nc"]
+        measure(*predict, "predict.members=1")
+        for members in (1, 8):
+            label = f"One step, {height}×{width}, {samples} fields × {members} members"
+            timed(label, *predict, f"predict.members={members}")
+    years, here = 2 if quick else 30, folder / "climate"
+    predict = one_step(here, simulate(here, 192, 256, 48, f"simulate.climate_years={years}"), "[fast,daily]")
+    files = f"predict.input={here}/data/climate_model.nc", f"predict.output={here}/wind_{{year}}.nc"
+    timed(f"One step, 192×256, {years} daily years of 360 days, one member", *predict, *files, "predict.members=1")
+
+
 def commands(quick: bool, folder: Path) -> None:
     row("Command", "Seconds", "Peak GB")
-
-    def timed(label: str, *arguments: object) -> None:
-        seconds, memory, output = measure(*arguments)
-        waiting = [line.partition("; ")[2].rstrip(".") for line in output.splitlines() if "waiting for data" in line]
-        row("; ".join([label, *waiting]), f"{seconds:.1f}", f"{memory:.2f}")
-
     timed("`--help`", "kmcast.py", "--help")
     timed("A mistyped option", "kmcast.py", "mode=predcit")
     for height, width in GRIDS[: 2 if quick else 3]:
         here, grid = folder / f"{height}x{width}", f"{height}×{width}"
-        size = f"simulate.height={height}", f"simulate.width={width}"
-        measure("kmcast.py", "mode=simulate", *size, "simulate.samples=48", f"output_dir={here}")
-        measure("kmcast.py", "mode=simulate", *size, "simulate.samples=1", f"output_dir={here}/one")
-        data = f"datasets.ds_gfs_path={here}/data/coarse.nc", f"datasets.ds_wrf_path={here}/data/fine.nc"
+        data = simulate(here, height, width, 48)
+        simulate(here / "one", height, width, 1)
         recipes = {"small": ["experiment=small", "train.n_iter=200"]}
         recipes |= {"paper": ["train.n_iter=4"]} if (height, width) == (192, 256) else {}
         for name, options in recipes.items():
@@ -177,7 +204,7 @@ def commands(quick: bool, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["networks", "commands"])
+    parser.add_argument("parts", nargs="*", default=["networks", "commands", "scale"])
     parser.add_argument("--quick", action="store_true", help="leave out the slowest cases")
     parser.add_argument("--case", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -191,6 +218,8 @@ def main() -> None:
             networks(options.quick)
         if "commands" in options.parts:
             commands(options.quick, Path(folder))
+        if "scale" in options.parts:
+            scale(options.quick, Path(folder))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,12 @@ def show(label: str, scores: dict[str, Any]) -> None:
         spread = sum((each["spread_skill"] * each["rmse"]) ** 2 for each in winds)
         ratio = f"{(spread / sum(each['rmse'] ** 2 for each in winds)) ** 0.5:.2f}"
     distance = sum(each["spectral_distance"] for each in winds) / 2
-    print("|", " | ".join([label, *cells, ratio, f"{distance:.2f}", f"{scores['speed']['p99_error']:+.2f}"]), "|", flush=True)
+    print(
+        "|",
+        " | ".join([label, *cells, ratio, f"{distance:.2f}", f"{scores['speed']['p99_error']:+.2f}"]),
+        "|",
+        flush=True,
+    )
 
 
 def score(label: str, run: Path, *options: str, baselines: bool = False, threads: int | None = None) -> None:
@@ -56,22 +61,27 @@ def score(label: str, run: Path, *options: str, baselines: bool = False, threads
     show(label, scores["model"])
 
 
-def train_and_distil(folder: Path, recipe: list[str], train: list[str], test: list[str], minutes: float) -> None:
-    budget = f"train.max_minutes={minutes}"
-    kmcast(*recipe, *train, budget, f"output_dir={folder}/teacher")
+def train_and_distil(folder: Path, recipe: list[str], train: list[str], test: list[str], *minutes: float) -> None:
+    teaching, distilling = (f"train.max_minutes={each}" for each in minutes)
+    kmcast(*recipe, *train, teaching, f"output_dir={folder}/teacher")
     score("diffusion", folder / "teacher", *test, baselines=True)
-    kmcast("mode=distill", f"eval.pretrained_model_path={folder}/teacher", *train, budget, f"output_dir={folder}/student")
+    kmcast(
+        "mode=distill",
+        f"eval.pretrained_model_path={folder}/teacher",
+        *train,
+        distilling,
+        f"output_dir={folder}/student",
+    )
     score("one step", folder / "student", *test)
 
 
 def taiwan(folder: Path, data: Path) -> None:
     train = [*files(data / "train_coarse.nc", data / "train_fine.nc"), "datasets.val_samples=0"]
     test = [*files(data / "test_coarse.nc", data / "test_fine.nc"), "eval.split=all"]
-    train_and_distil(folder, ["experiment=small"], train, test, 10)
-    score("diffusion, 4 evaluations", folder / "teacher", *test, "predict.steps=4")
-    for name, recipe in (("three minutes", ["experiment=small"]), ("paper", NARROW_PAPER)):
-        kmcast(*recipe, *train, "train.max_minutes=3", f"output_dir={folder / name}")
-        score(name, folder / name, *test)
+    train_and_distil(folder, ["experiment=small"], train, test, 10, 5)
+    score("diffusion, 4 evaluations", folder / "teacher", *test, "predict.steps=4", "verify.report=false")
+    kmcast("experiment=small", *train, "train.max_minutes=3", f"output_dir={folder}/brief")
+    score("diffusion, three minutes", folder / "brief", *test, "verify.report=false")
 
 
 def ablation(folder: Path, data: Path) -> None:
@@ -90,6 +100,8 @@ def ablation(folder: Path, data: Path) -> None:
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(run, variants))
+    test = [*files(data / "test_coarse.nc", data / "test_fine.nc"), "eval.split=all", "verify.report=false"]
+    score("paper, on the test files", folder / "paper", *test)
 
 
 def swiss(folder: Path, data: Path) -> None:
@@ -100,21 +112,27 @@ def swiss(folder: Path, data: Path) -> None:
     from kmcast.core.regrid import Bilinear
 
     pairs = [*files(data / "hourly_coarse.nc", data / "hourly_fine.nc"), "datasets.val_samples=12"]
-    train_and_distil(folder, ["experiment=small"], pairs, pairs, 1.5)
-    coarse, fine = (library.open_fields(data / f"hourly_{name}.nc").isel(sample=slice(-12, None)) for name in ("coarse", "fine"))
+    train_and_distil(folder, ["experiment=small"], pairs, pairs, 1.5, 1)
+    coarse, fine = (
+        library.open_fields(data / f"hourly_{name}.nc").isel(sample=slice(-12, None)) for name in ("coarse", "fine")
+    )
     smooth = Bilinear.between(Grid.of(coarse), Grid.of(fine))(np.stack([coarse.u10, coarse.v10]))
 
     def lag_one(fields: Any) -> str:
         detail = np.stack([fields.u10, fields.v10]) - smooth
         parts = detail, detail - detail.mean(axis=1, keepdims=True)
-        return "{:.2f}, and {:.2f} without its time mean".format(*(np.corrcoef(x[:, 1:].ravel(), x[:, :-1].ravel())[0, 1] for x in parts))
+        return "{:.2f}, and {:.2f} without its time mean".format(
+            *(np.corrcoef(x[:, 1:].ravel(), x[:, :-1].ravel())[0, 1] for x in parts)
+        )
 
     print("Lag-one correlation of the fine-scale part. Truth:", lag_one(fine))
     for name in ("teacher", "student"):
         model = library.Downscaler.load(folder / name)
         coherent = model.predict(coarse)
         hours = [model.predict(coarse.isel(sample=[hour]), seed=hour) for hour in range(12)]
-        independent = coherent.assign({key: (coherent[key].dims, np.concatenate([each[key] for each in hours], 1)) for key in ("u10", "v10")})
+        independent = coherent.assign(
+            {key: (coherent[key].dims, np.concatenate([each[key] for each in hours], 1)) for key in ("u10", "v10")}
+        )
         for kind, members in (("filtered", coherent), ("independent", independent)):
             crps = np.mean([library.verify(members, fine)["grid"]["model"][key]["crps"] for key in ("u10", "v10")])
             print(f"{name}, {kind} noise: {lag_one(members.isel(member=0))}; CRPS {crps:.4f}")
@@ -126,7 +144,7 @@ def simulated(folder: Path, _: Path | None) -> None:
 
     kmcast("mode=simulate", f"output_dir={folder}")
     pairs = [*files(folder / "data/coarse.nc", folder / "data/fine.nc"), "datasets.val_samples=100"]
-    train_and_distil(folder, CPU_FAST, pairs, pairs, 2.5)
+    train_and_distil(folder, CPU_FAST, pairs, pairs, 2.5, 2)
     for name, inputs in (("14 channels", []), ("2 channels", ["datasets.inputs=[u10,v10]"])):
         kmcast("experiment=small", *pairs, *inputs, "train.max_minutes=1", f"output_dir={folder / name}")
         score(f"small, {name}", folder / name, *pairs, "verify.report=false")

@@ -12,7 +12,7 @@ model:
     inner_channel: 64
     channel_multiplier: [1, 2, 2]
     res_blocks: 1
-    dropout: 0.1
+    dropout: 0.15
 train:
   n_iter: 100000
   average: 0.1

@@ -3,7 +3,6 @@
 The network sees `a × (clean + sigma × noise)` with `a = 1 / sqrt(1 + sigma²)`, which has unit variance.
 """
 
-import os
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -175,7 +174,8 @@ class ContinuousDiffusion(Diffusion):
     steps: int = 8
 
     def draw_sigmas(self, rng: np.random.Generator, count: int) -> Floats:
-        return np.exp(rng.normal(float(os.environ.get("XM", 0.4)), float(os.environ.get("XS", 1.4)), count))
+        # Higher than EDM's levels: those teach texture, and these the mean and the large scales.
+        return np.exp(rng.normal(0.6, 1.5, count))
 
     def level(self, sigma: Any) -> Any:
         return np.log(sigma) / 4

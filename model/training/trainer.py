@@ -193,6 +193,8 @@ class Trainer:
                 log.info("Validation was best at step %d, so those weights are kept.", progress.best_step)
                 model.weights, score, record["chosen_step"] = self.best, Score(*progress.best_score), progress.best_step
             if self.options.calibrate:
-                model.method = replace(model.method, temperature=self.validator.temperature(score, progress.validation_cases))
+                model.method = replace(
+                    model.method, temperature=self.validator.temperature(score, progress.validation_cases)
+                )
             record["validation"] = asdict(score)
         return replace(model, record=model.record | record)

@@ -45,7 +45,9 @@ class Validator:
         """The scale of the noise that brings spread over error to one, as far as so few days can be trusted."""
         days = len(np.unique(self.samples.moments.seconds[self._chosen(cases)] // DAY))
         trust = days / (days + _DAYS_FOR_HALF_TRUST)
-        return float(np.clip(score.spread_over_error, 0.7, 1.3) ** -trust) if np.isfinite(score.spread_over_error) else 1.0
+        return (
+            float(np.clip(score.spread_over_error, 0.7, 1.3) ** -trust) if np.isfinite(score.spread_over_error) else 1.0
+        )
 
     def __call__(self, model: Model, cases: int) -> Score:
         """Score evenly spread samples. Their noise is the same every time, so scores can be compared."""
