@@ -12,7 +12,7 @@ from ..core.arrays import Floats, Indices
 from ..core.grid import Grid
 from ..core.regrid import Bilinear
 
-_PENALTY = 0.7
+_PENALTY = 4.0  # firm, since the network can make up for a shrunken fit but not for a noisy one
 _OFFSETS = np.arange(-1, 3)
 # Features are scaled by how much we expect of them, since one penalty serves all.
 _NEARNESS = np.exp(0.5**0.5 - np.hypot(*np.meshgrid(_OFFSETS - 0.5, _OFFSETS - 0.5))).astype(np.float32)
@@ -28,8 +28,8 @@ class Sums:
 
     @classmethod
     def of(cls, features: Floats, wanted: Floats, weights: Floats | float = 1.0) -> "Sums":
-        weighted = (features * weights).astype(np.float64).mT
-        return cls(weighted @ features, weighted @ wanted)
+        weighted = (features * weights).astype(np.float32).mT
+        return cls(weighted.astype(np.float64) @ features, weighted @ wanted)
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.gram + other.gram, self.cross + other.cross)
@@ -38,8 +38,11 @@ class Sums:
         return Sums(self.gram - other.gram, self.cross - other.cross)
 
     def solve(self) -> Floats:
-        inverse = np.linalg.inv(self.gram + _PENALTY * np.eye(self.gram.shape[-1]))
-        return np.asarray(inverse @ self.cross, np.float32)
+        coefficients, ridge = np.empty_like(self.cross), _PENALTY * np.eye(self.gram.shape[-1])
+        for first in range(0, len(self.gram), 256):  # double precision, but never for a whole large grid at once
+            cells = slice(first, first + 256)
+            coefficients[cells] = np.linalg.inv(self.gram[cells] + ridge) @ self.cross[cells]
+        return coefficients
 
 
 def sharpen(fields: Floats) -> Floats:

@@ -20,8 +20,9 @@ from ..model.training.batches import Batches
 from ..model.training.samples import Samples
 from ..model.training.statistics import fit_regression
 from .support.loading import model_and_pairs
+from .support.overrides import inherit_settings
 from .support.recipes import model_path
-from .support.training import Start, inherit_settings, train
+from .support.training import Start, train
 
 _LIGHT_WIDTH = 32
 _AMPLE_VALUES_PER_WEIGHT = 40  # with this much data, it counts as much as the teacher

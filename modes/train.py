@@ -14,8 +14,9 @@ from ..model.training import statistics
 from ..model.training.checkpoint import Checkpoint, Progress
 from ..model.training.samples import Samples
 from .support import recipes
+from .support.overrides import inherit_settings
 from .support.pairs import Pairs, open_pairs
-from .support.training import Finish, Start, inherit_settings, train
+from .support.training import Finish, Start, train
 
 
 def run(config: Config) -> None:

@@ -78,7 +78,7 @@ def train_and_distil(folder: Path, recipe: list[str], train: list[str], test: li
 def taiwan(folder: Path, data: Path) -> None:
     train = [*files(data / "train_coarse.nc", data / "train_fine.nc"), "datasets.val_samples=0"]
     test = [*files(data / "test_coarse.nc", data / "test_fine.nc"), "eval.split=all"]
-    train_and_distil(folder, ["experiment=small"], train, test, 10, 5)
+    train_and_distil(folder, ["experiment=small"], train, test, 10, 3)
     score("diffusion, 4 evaluations", folder / "teacher", *test, "predict.steps=4", "verify.report=false")
     kmcast("experiment=small", *train, "train.max_minutes=3", f"output_dir={folder}/brief")
     score("diffusion, three minutes", folder / "brief", *test, "verify.report=false")
@@ -95,7 +95,7 @@ def ablation(folder: Path, data: Path) -> None:
     }
 
     def run(name: str) -> None:
-        kmcast(*variants[name], *pairs, "train.max_minutes=2", f"output_dir={folder / name}", threads=1)
+        kmcast(*variants[name], *pairs, "train.max_minutes=1.5", f"output_dir={folder / name}", threads=1)
         score(name, folder / name, *pairs, "verify.report=false", baselines=name == "small", threads=1)
 
     with ThreadPoolExecutor(2) as pool:
@@ -144,9 +144,9 @@ def simulated(folder: Path, _: Path | None) -> None:
 
     kmcast("mode=simulate", f"output_dir={folder}")
     pairs = [*files(folder / "data/coarse.nc", folder / "data/fine.nc"), "datasets.val_samples=100"]
-    train_and_distil(folder, CPU_FAST, pairs, pairs, 2.5, 2)
+    train_and_distil(folder, CPU_FAST, pairs, pairs, 2, 1.5)
     for name, inputs in (("14 channels", []), ("2 channels", ["datasets.inputs=[u10,v10]"])):
-        kmcast("experiment=small", *pairs, *inputs, "train.max_minutes=1", f"output_dir={folder / name}")
+        kmcast("experiment=small", *pairs, *inputs, "train.max_minutes=0.75", f"output_dir={folder / name}")
         score(f"small, {name}", folder / name, *pairs, "verify.report=false")
     print(f"The best possible CRPS is {best_crps(SimulationOptions(), range(1100, 1200)):.3f}")
 

@@ -19,7 +19,7 @@ MODES = (
     "download",
     "simulate",
 )
-MOST_GRID_POINTS = 4096 * 4096
+MOST_GRID_POINTS = 2048 * 2048
 _SCHEDULES = ("linear", "quad", "const")
 
 _CHOICES = {

@@ -98,7 +98,7 @@ class Trainer:
         stream = prefetch(lambda number: self.batches(number, options.accumulate), progress.step, workers)
         progress.validations = min(progress.validations, int(10 * self._share_done()))  # the budget may have grown
         bar = progress_bar(100)
-        next_save, first = time.monotonic() + _SAVE_SECONDS, progress.step
+        next_save, counted, first = time.monotonic() + _SAVE_SECONDS, 0.0, progress.step
         with closing(stream), bar, _stop_requests() as stops:
             while (done := self._share_done()) < 1 or not progress.steps_taken:
                 began = time.monotonic()
@@ -110,7 +110,8 @@ class Trainer:
                 if progress.step > first + 1:
                     self.step_seconds = time.monotonic() - began
                     self.waited, self.stepped = self.waited + waited, self.stepped + self.step_seconds
-                    progress.training_seconds += self.step_seconds
+                    progress.training_seconds += time.monotonic() - counted  # with validation, and waits for a GPU
+                counted = time.monotonic()
                 if progress.step % options.print_freq == 0 or progress.step == first + 1:
                     bar.set_description_str(f"step {progress.step}, loss {self._record_loss():.4f}", refresh=False)
                     self.curves.add_scalar("train/learning_rate", self._rate(done), progress.step)
@@ -166,7 +167,6 @@ class Trainer:
         began, model = time.monotonic(), self._current()
         score = self.validator(model, cases)
         progress.validation_seconds = time.monotonic() - began
-        progress.training_seconds += progress.validation_seconds
         self.curves.add_scalar("validation/crps", score.crps, progress.step)
         self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
         with tqdm.external_write_mode():

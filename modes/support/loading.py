@@ -8,6 +8,7 @@ from ...data.pairs import CoarseInput, Fields, crop_to_box
 from ...model.published import PublishedCheckpoint
 from ...model.store import Model, load_model
 from . import recipes
+from .overrides import options_given
 from .pairs import Pairs, open_pairs, published_inputs
 
 
@@ -28,6 +29,8 @@ def _published(config: Config, inputs: list[str], coarse: Grid, fine: Fields) ->
 
 def model_and_pairs(config: Config) -> tuple[Model, Pairs]:
     if model := own_model(config):
+        if model.record.get("coarsened_input") and "datasets.ds_gfs_path" not in options_given():
+            config.datasets.ds_gfs_path = None
         return model, open_pairs(config, model.task)
     pairs = open_pairs(config, published_recipe=True)
     return _published(config, pairs.inputs, pairs.coarse.grid, pairs.fine), pairs

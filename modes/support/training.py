@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from hydra.core.hydra_config import HydraConfig
 
 from ...core.arrays import Indices
 from ...core.config.schema import Config
@@ -42,15 +41,6 @@ class Start:
 
 
 Builder = Callable[[Samples, Device], Start]
-
-
-def inherit_settings(config: Config, parent: Model, changes: dict[str, Any] | None = None) -> None:
-    """Take the settings that `parent` was trained with, but for those on the command line."""
-    given = {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
-    for name, value in (parent.record.get("settings", {}) | (changes or {})).items():
-        *sections, last = name.split(".")
-        if name not in given:
-            setattr(reduce(getattr, sections, config), last, value)
 
 
 def _split(config: Config, pairs: Pairs, method: str) -> Split:

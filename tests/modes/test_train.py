@@ -132,7 +132,9 @@ def test_the_papers_recipe_trains_on_a_box_of_fine_data_alone(run, region, tmp_p
     assert "meets the fine grid in {}×{} points".format(*model.task.fine.shape) in log
     assert model.task.fine.bounds.west >= west - 0.03
     assert (model.task.inputs, model.record["coarsened_input"]) == (["u10", "v10", "t2m"], True)
-    assert "coarsen" in run("mode=eval", *data, "speed.engine=paddle", "predict.members=2", "verify.report=false")
+    assert "coarsen" in run(
+        "mode=eval", data[0], data[2], "speed.engine=paddle", "predict.members=2", "verify.report=false"
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*time step")
