@@ -22,14 +22,12 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 GRIDS = [(124, 64), (192, 256), (333, 517)]
-BATCH = 4
 
 
 def best_seconds(work: Callable[[], object], patience: float = 2.0) -> float:
-    """The fastest call after a first one that warms up."""
-    work()
+    """The fastest of at least two calls, or the only one if it is so slow that warming up cannot matter."""
     times: list[float] = []
-    while sum(times) < patience:
+    while (len(times) < 2 and sum(times) < 30) or sum(times) < patience:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)
@@ -126,7 +124,8 @@ def row(*cells: object) -> None:
 
 def networks(quick: bool) -> None:
     row("Network", "Work", "Stock Paddle", "PyTorch", "KMCast in Paddle", "KMCast's graph")
-    cases = [("paper", task, (count, *grid)) for task, count in (("forward", 1), ("step", BATCH)) for grid in GRIDS]
+    cases = [("paper", "forward", (1, *grid)) for grid in GRIDS]
+    cases += [("paper", "step", (count, *grid)) for count, grid in zip((4, 4, 1), GRIDS, strict=True)]
     cases += [("small", "forward", (1, 192, 256)), ("small", "step", (32, 32, 32))]
     for name, task, size in cases:
         cells = []
@@ -163,14 +162,14 @@ def one_step(folder: Path, data: tuple[str, str], experiment: str = "fast") -> l
 
 def scale(quick: bool, folder: Path) -> None:
     row("Command", "Seconds", "Peak GB")
-    for height, width, samples in ((192, 256, 48), (512, 512, 6), (1024, 1024, 6)):
+    for height, width, samples in ((192, 256, 48), (512, 512, 4), (1024, 1024, 4)):
         here = folder / f"scale{height}"
         predict = [*one_step(here, simulate(here, height, width, samples)), f"predict.input={here}/data/coarse.nc"]
         measure(*predict, "predict.members=1")
         for members in (1, 8):
             label = f"One step, {height}×{width}, {samples} fields × {members} members"
             timed(label, *predict, f"predict.members={members}")
-    years, here = 2 if quick else 30, folder / "climate"
+    years, here = 1 if quick else 10, folder / "climate"
     predict = one_step(here, simulate(here, 192, 256, 48, f"simulate.climate_years={years}"), "[fast,daily]")
     files = f"predict.input={here}/data/climate_model.nc", f"predict.output={here}/wind_{{year}}.nc"
     timed(f"One step, 192×256, {years} daily years of 360 days, one member", *predict, *files, "predict.members=1")
@@ -194,6 +193,15 @@ def commands(quick: bool, folder: Path) -> None:
                 timed(f"Predict {what}, one member, first use", *predict, "predict.members=1")
                 timed(f"Predict {what}, one member", *predict, "predict.members=1")
                 timed(f"Predict {what}, one member, two evaluations", *predict, "predict.members=1", "predict.steps=2")
+                brief = "datasets.eval.data_len=1", "predict.members=2", "predict.steps=4"
+                timed(
+                    f"Evaluate {what}, one field, 2 members, 4 evaluations",
+                    "kmcast.py",
+                    "mode=eval",
+                    *data,
+                    run,
+                    *brief,
+                )
                 continue
             measure(*predict, "predict.members=1")
             timed(f"Predict {what}, one field, 8 members", *predict)

@@ -8,8 +8,10 @@ import xarray as xr
 from scipy.interpolate import RegularGridInterpolator
 
 import kmcast
+from kmcast.core.config.simulation import SimulationOptions
 from kmcast.core.grid import Grid
 from kmcast.core.regrid import Bilinear
+from kmcast.data.simulation import write_region
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +86,18 @@ def test_a_box_is_the_same_part_of_the_whole(downscaler, coarse, members):
     part = downscaler.predict(coarse, members=4, box=[box.west, box.east, box.south, box.north])
     assert part.u10.size < members.u10.size / 4
     assert_close(part, members.isel(dict(zip(grid.dims, grid.window(box), strict=True))))
+
+
+def test_tiles_change_nothing(run, tmp_path):
+    coarse, fine = write_region(SimulationOptions(height=150, width=141, samples=4), tmp_path)
+    data = f"datasets.ds_gfs_path={coarse}", f"datasets.ds_wrf_path={fine}"
+    run("experiment=small", *data, "train.n_iter=10", f"output_dir={tmp_path}")
+    model, first = kmcast.Downscaler.load(tmp_path, engine="paddle"), kmcast.open_fields(coarse).isel(sample=[0])
+    whole, grid = model.predict(first, members=1), Grid.of(kmcast.open_fields(fine))
+    assert_close(model.predict(first, members=1, tile=64), whole, 1e-3)
+    box = grid.take(slice(130, 140), slice(5, 15)).bounds
+    corner = model.predict(first, members=1, box=[box.west, box.east, box.south, box.north])
+    assert_close(corner, whole.isel(dict(zip(grid.dims, grid.window(box), strict=True))), 1e-3)
 
 
 def test_the_summary_is_that_of_the_members(downscaler, coarse, members):
