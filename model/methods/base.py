@@ -20,6 +20,7 @@ class Method(ABC):
     """Its fields are stored with a model, so they must be plain JSON values."""
 
     name: ClassVar[str]
+    stops_early: ClassVar[bool] = True  # whether validation may prefer earlier weights to the last
     temperature: float = 1.0  # scales the noise, and so the spread
 
     @abstractmethod

@@ -141,7 +141,11 @@ def error_scale(samples: Samples) -> Floats:
 
 
 def lag_correlation(task: Task, samples: Samples) -> float:
-    """Of the regression's errors, between successive times of one forecast."""
+    """The memory that noise needs, for a member's fine scales to persist from one time to the next as the truth's do.
+
+    A member's fine scales are the regression's plus independent noise as large as its errors, so their lag
+    covariances add.
+    """
     seconds = samples.moments.seconds[: samples.training].tolist()
     runs = [0] * len(seconds) if samples.starts is None else samples.starts[: samples.training].tolist()
     position = {key: index for index, key in enumerate(zip(runs, seconds, strict=True))}
@@ -150,8 +154,11 @@ def lag_correlation(task: Task, samples: Samples) -> float:
         for (run, second), index in position.items()
         if (later := (run, second + task.time_step)) in position
     ]
-    products = np.zeros((2, 2))
+    products = np.zeros((3, 2, 2))
     for pair in pairs[:: len(pairs) // _LAG_PAIRS + 1]:
-        errors = ((samples.fine[pair] - samples.regressed[pair]) / task.residual_scale).reshape(2, -1)
-        products += errors @ errors.T
-    return float(np.clip(2 * products[0, 1] / (products.trace() + 1e-30), 0, _MOST_CORRELATION))
+        smooth = task.interpolate(task.anchored(samples.coarse[pair]) + task.residual_mean)
+        fine, regressed = samples.fine[pair], samples.regressed[pair]
+        parts = np.array([fine - smooth, regressed - smooth, fine - regressed], np.float64).reshape(3, 2, -1)
+        products += parts @ parts.mT
+    (truth, regression, error), lagged = products.trace(axis1=1, axis2=2) / 2 + 1e-30, products[:, 0, 1]
+    return float(np.clip((lagged[0] / truth * (regression + error) - lagged[1]) / error, 0, _MOST_CORRELATION))

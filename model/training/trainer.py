@@ -189,7 +189,7 @@ class Trainer:
         record: dict[str, Any] = {"steps": progress.step, "chosen_step": progress.step, "validation": None}
         if progress.validation_cases and (score := self._validate()) and progress.best_score:
             # Late weights have the better small scales, so earlier ones must be clearly ahead.
-            if progress.best_score[0] < _CLEARLY_BETTER * score.crps:
+            if model.method.stops_early and progress.best_score[0] < _CLEARLY_BETTER * score.crps:
                 log.info("Validation was best at step %d, so those weights are kept.", progress.best_step)
                 model.weights, score, record["chosen_step"] = self.best, Score(*progress.best_score), progress.best_step
             if self.options.calibrate:

@@ -173,7 +173,7 @@ def test_a_member_keeps_its_small_scales_from_hour_to_hour_as_the_truth_does(reg
 def test_a_distilled_model_takes_one_evaluation_and_keeps_its_teachers_skill(
     run, region, trained, coarse, members, tmp_path
 ):
-    run("mode=distill", trained.use, *region.data, "train.n_iter=150", f"output_dir={tmp_path}")
+    run("mode=distill", trained.use, *region.data, "train.n_iter=300", f"output_dir={tmp_path}")
     student = kmcast.Downscaler.load(tmp_path / "model", engine="paddle")
     quick = student.predict(coarse, members=4)
     assert quick.attrs["kmcast_evaluations"] == 1

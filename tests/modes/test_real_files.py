@@ -43,8 +43,8 @@ def test_a_14_channel_model_trained_on_wrfout_downscales_real_grib_files(run, sh
     assert forecast.time.dt.hour.values.tolist() == [12, 18, 0]
     assert set(forecast.forecast_reference_time.dt.hour.values) == {12}
     assert {"terrain", "landmask"} <= set(forecast)
-    # GFS has a northerly of 2.8 to 4.6 m/s there; the simulated land slows and turns it.
-    assert all(-6 < wind < 0 for wind in forecast.v10.mean(("member", "y", "x")))
+    # Five simulated days teach no skill for real weather, but a channel in the wrong units would give a gale.
+    assert 1 < np.hypot(forecast.u10, forecast.v10).mean() < 8
 
 
 @pytest.fixture(scope="module")
