@@ -108,7 +108,7 @@ class Fields:
             return field.values
         if (linear := conversion(str(stated), known.units)) is None:
             raise KMCastError(f"{self.name} has {field.name} in '{stated}'. Convert it to {known.units}.")
-        return field.values * linear.scale + linear.offset
+        return np.asarray(field.values * linear.scale + linear.offset)
 
     def static(self) -> dict[str, Floats]:
         fields = {name: self.data[name].values.astype(np.float32) for name in STATIC if name in self.data}
