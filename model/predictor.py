@@ -1,6 +1,6 @@
 """Ensembles from coarse arrays, for every method and engine."""
 
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -50,25 +50,31 @@ class Predictor:
         area = np.prod([min(stop - start, sampling.tile) for start, stop in zip(starts, stops, strict=True)])
         self.batch_size = sampling.batch_size or max(points // int(area), 1)
 
-    def __call__(self, coarse: Floats, moments: Moments, members: Indices) -> Floats:
+    def __call__(self, coarse: Floats, moments: Moments, members: Indices, analysis: Floats | None = None) -> Floats:
         """(member, sample, target, row, column), from (sample, input, row, column) on the model's coarse grid."""
         task, multiple = self.task, self.model.architecture.multiple
-        regressed = task.regress(coarse, moments)[..., *self.worked] if task.uses_regression else [None] * len(coarse)
+        on_fine_grid = task.regress(coarse, moments) if task.uses_regression else None, analysis
         parts = [
-            task.condition(*sample, self.worked) for sample in zip(coarse, task.clock(moments), regressed, strict=True)
+            task.condition(
+                coarse[sample],
+                clock,
+                self.worked,
+                *(None if fields is None else fields[sample, :, *self.worked] for fields in on_fine_grid),
+            )
+            for sample, clock in enumerate(task.clock(moments))
         ]
         conditions, base = [pad(part[0], multiple) for part in parts], np.stack([part[1] for part in parts])
 
         member_of, sample_of = np.divmod(np.arange(len(members) * len(coarse)), len(coarse))
         noise = partial(self._noise, members[member_of], moments.seconds[sample_of])
-        first_noise = noise(slice(None), 0)  # drawn together, since neighbouring times share most of it
+        first_noise = cache(partial(noise, slice(None), 0))  # drawn together: neighbouring times share most of it
         result = np.empty((len(member_of), *base.shape[1:]), np.float32)
         for start in range(0, len(result), self.batch_size):
             batch = slice(start, start + self.batch_size)
             generated = self.model.method.generate(
                 self.engine,
                 np.stack([conditions[sample] for sample in sample_of[batch]]),
-                lambda stream, batch=batch: noise(batch, stream) if stream else first_noise[batch],  # type: ignore[misc]
+                lambda stream, batch=batch: noise(batch, stream) if stream else first_noise()[batch],  # type: ignore[misc]
                 self.sampling,
             )
             result[batch] = generated[..., : base.shape[2], : base.shape[3]]

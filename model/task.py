@@ -48,6 +48,10 @@ class Task:
     daily_means: bool = False
     uses_regression: bool = False
     uses_geography: bool = False
+    uses_terrain: bool = False  # without the rest of geography
+    analysis_scale: Floats | None = None  # (target, 1, 1), where the analysis at a forecast's start is an input
+    lead_shift: int = 0  # seconds from a run's start to the forecast's issue
+    interpolated_step: int = 0  # seconds, where the input is interpolated in time
     cycles: list[str] = field(default_factory=list)  # day and year, where the training times resolve them
     static: dict[str, Floats] = field(default_factory=dict)
     coefficients: Floats | None = None
@@ -107,10 +111,11 @@ class Task:
         if self.uses_regression:
             scales = zip(self.targets, self.residual_scale, strict=True)
             maps |= {f"log error scale of {name}": np.log(scale / scale.mean()) for name, scale in scales}
-        if self.uses_geography and "terrain" in self.static:
-            terrain = self.static["terrain"]
-            slopes = np.array(np.gradient(terrain))
+        terrain = self.static.get("terrain")
+        if terrain is not None and (self.uses_geography or self.uses_terrain):
             maps["terrain"] = terrain / (np.sqrt(np.mean(terrain**2)) + 10.0)
+        if terrain is not None and self.uses_geography:
+            slopes = np.array(np.gradient(terrain))
             maps["slope along rows"], maps["slope along columns"] = slopes / (np.sqrt(np.mean(slopes**2)) + 1.0)
         if self.uses_geography and "landmask" in self.static:
             maps["landmask"] = self.static["landmask"]
@@ -121,21 +126,29 @@ class Task:
         """The names of the condition's channels."""
         clock = [f"{wave} of {cycle}" for wave in ("sine", "cosine") for cycle in self.cycles if self.uses_geography]
         regressed = [f"regression of {name}" for name in self.targets if self.uses_regression]
-        return [*self.inputs, *regressed, *self._maps, *clock]
+        analysed = [f"analysis of {name}" for name in self.targets if self.uses_analysis]
+        return [*self.inputs, *regressed, *analysed, *self._maps, *clock]
+
+    @property
+    def uses_analysis(self) -> bool:
+        return self.analysis_scale is not None
 
     def scale(self, window: Window) -> Floats:
         return self.residual_scale[:, *window] if self.uses_regression else self.residual_scale
 
     def condition(
-        self, coarse: Floats, clock: Floats, regressed: Floats | None, window: Window
+        self, coarse: Floats, clock: Floats, window: Window, regressed: Floats | None, analysis: Floats | None
     ) -> tuple[Floats, Floats]:
-        """One sample's condition and base in a window. `regressed` is the regression's field there, if it is used."""
+        """One sample's condition and base in a window. The last two arguments are fields there, if they are used."""
         fields = (self.interpolate if window == WHOLE else self.interpolate.window(window))(coarse)
         bilinear = self.anchored(fields) + self.residual_offset
         channels: list[Floats] = [(fields - self.input_offset) / self.input_scale]
         if regressed is not None:
             channels.append((regressed - bilinear) / self.scale(window))
+        base = bilinear if regressed is None else regressed
+        if analysis is not None:
+            channels.append((analysis - base) / self.analysis_scale)
         channels += [values[None, *window] for values in self._maps.values()]
         if self.uses_geography:
             channels.append(np.broadcast_to(clock[:, None, None], (len(clock), *fields.shape[1:])))
-        return np.concatenate(channels, dtype=np.float32), bilinear if regressed is None else regressed
+        return np.concatenate(channels, dtype=np.float32), base

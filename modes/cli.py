@@ -4,10 +4,14 @@ import importlib
 import logging
 import re
 import sys
+from pathlib import Path
 from typing import cast
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -17,7 +21,7 @@ from ..core.errors import KMCastError
 from ..model.machine import restart_clock, tune_process
 
 _PATH_OPTION = re.compile(
-    r"(.*_path|.*_dir|.*\.(input|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))"
+    r"(.*_path|.*_dir|.*\.(input|analysis|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))"
 )
 
 ConfigStore.instance().store(name="schema", node=Config)
@@ -26,7 +30,7 @@ ConfigStore.instance().store(name="schema", node=Config)
 def _quote_paths(argument: str) -> str:
     """Hydra's grammar refuses accents, Chinese, brackets and `=` in a bare value, and real paths have them."""
     name, _, value = argument.partition("=")
-    if not _PATH_OPTION.fullmatch(name) or value in ("", "null") or re.search(r"""['"]|\$\{""", value):
+    if not _PATH_OPTION.fullmatch(name) or value in ("", "null", "true", "false") or re.search(r"""['"]|\$\{""", value):
         return argument
     listed = value.startswith("[") and value.endswith("]")
     if not listed and {"-m", "--multirun"} & set(sys.argv):
@@ -36,11 +40,28 @@ def _quote_paths(argument: str) -> str:
     return f"{name}=[{quoted}]" if listed else f"{name}={quoted}"
 
 
+def _job_folder(output_dir: str) -> str:
+    """In a multirun, a subfolder named after the swept options, unless `output_dir` already varies with them."""
+    if HydraConfig.get().mode != RunMode.MULTIRUN:
+        return output_dir
+    arguments = [argument for argument in sys.argv[1:] if "=" in argument and not argument.startswith("-")]
+    swept = {
+        each.key_or_group for each in OverridesParser.create().parse_overrides(arguments) if each.is_sweep_override()
+    }
+    if "output_dir" in swept or any(argument.startswith("output_dir=") and "${" in argument for argument in arguments):
+        return output_dir
+    chosen = [
+        each for each in HydraConfig.get().overrides.task if each.partition("=")[0].lstrip("+") in swept - {"mode"}
+    ]
+    return str(Path(output_dir, re.sub(r"[^\w.+-]+", "_", "+".join(chosen))))
+
+
 @hydra.main(config_path="pkg://kmcast.conf", config_name="kmcast", version_base="1.3")
 def _run(settings: DictConfig) -> None:
     try:
         config = cast(Config, OmegaConf.to_object(settings))
         check_config(config)
+        config.output_dir = _job_folder(config.output_dir)
         tune_process()
         importlib.import_module(f"kmcast.modes.{config.mode}").run(config)
         restart_clock()  # each job of a multirun has its own budget

@@ -58,8 +58,8 @@ def run(config: Config) -> None:
         def teach(condition: Floats, noise: Floats) -> Floats:
             return diffusion.generate(engine, condition, lambda _: noise, Sampling())
 
-        batches = Batches(teacher, samples, config.datasets.train, config.seed)
-        targets = np.stack([batches.pairs(np.random.default_rng(number), number)[1] for number in range(8)])
+        batches = Batches(teacher, samples, config)
+        targets = np.stack([batches.pairs(batches.draws(number))[1] for number in range(8)])
         weights = narrowed(teacher.weights, student)
         ample = _AMPLE_VALUES_PER_WEIGHT * sum(each.size for each in weights.values())
         odds = (samples.training * samples.fine[0].size / ample) ** 2

@@ -19,7 +19,7 @@ from ..data.writer import assemble
 from ..model.engines.choice import Engines
 from ..model.store import Model
 from .support.loading import own_model, published_for_input
-from .support.prediction import Prediction, coarse_input
+from .support.prediction import Prediction, analyses_for, coarse_input
 
 _COMMAND_LINE_ONLY = {"input", "output", "sites"}
 
@@ -63,4 +63,5 @@ class Downscaler:
         fields = Fields.of(given, config.datasets.read, self._model.task.inputs if self._model else None)
         model: Model = self._model or published_for_input(config, fields)
         source = coarse_input(model, fields)
-        return Prediction(model, self._engines(model, options, len(source.fields)), source, options, seed)
+        analysis = analyses_for(model.task, source.fields, options.analysis, config.datasets.read)
+        return Prediction(model, self._engines(model, options, len(source.fields)), source, options, seed, analysis)

@@ -62,9 +62,9 @@ def run(config: Config) -> None:
     options.batch_size = config.datasets.eval.batch_size or options.batch_size
     stations = config.verify.stations and open_stations(config.verify.stations, options=config.stations)
     engine = Engines(config.speed, config.gpu_ids)(model, options, len(chosen))
-    prediction = Prediction(model, engine, pairs.coarse, options, config.seed)
+    prediction = Prediction(model, engine, pairs.coarse, options, config.seed, pairs.analysis)
     prediction.select(chosen)
-    card, members = _card(model, pairs, prediction), np.arange(options.members)
+    card, members = _card(model, pairs, prediction), np.arange(prediction.options.members)
 
     @lru_cache(1)
     def inputs(*positions: int) -> Floats:
@@ -74,12 +74,14 @@ def run(config: Config) -> None:
         return xr.Dataset(prediction.variables(values, "sample"), task.fine.coords)
 
     def generated(positions: Indices) -> xr.Dataset:
-        values = prediction.predictor(inputs(*positions), prediction.moments[positions], members)
+        values = prediction.generate(inputs(*positions), positions, members)
         card.notes += [warning for warning in prediction.warnings.values() if warning not in card.notes]
         return ensemble(values)
 
     def regressed(positions: Indices) -> xr.Dataset:
-        return ensemble(task.baseline(inputs(*positions), prediction.moments[positions], len(members), config.seed))
+        given = inputs(*positions), prediction.moments[positions]
+        single = model.method.deterministic
+        return ensemble(task.regress(*given)[None] if single else task.baseline(*given, len(members), config.seed))
 
     def truth(positions: Indices) -> xr.Dataset:
         return ensemble(pairs.fine.values(task.targets, chosen[positions])[None]).isel(member=0)

@@ -31,8 +31,9 @@ def _published(config: Config) -> Model:
 def _metadata(model: Model) -> dict[str, Any]:
     task = model.task
     statistics = ["input_offset", "input_scale"] + ["residual_offset", "residual_scale"] * (not task.uses_regression)
+    statistics += ["analysis_scale"] * task.uses_analysis
     return describe(model) | {
-        "channels": task.channels + [f"noisy {name}" for name in task.targets],
+        "channels": task.channels + [f"noisy {name}" for name in task.targets if model.method.takes_noise],
         "size_multiple": model.architecture.multiple,
         "statistics": {name: getattr(task, name).ravel().tolist() for name in statistics},
     }

@@ -34,7 +34,7 @@ def _with_progress(pieces: Iterator[Piece], fields: int) -> Iterator[Piece]:
 
 
 def _write(prediction: Prediction, output: Path, inputs: list[Path], config: Config) -> None:
-    options, samples = config.predict, len(prediction.positions)
+    options, samples = prediction.options, len(prediction.positions)
     table = output if output.suffix.lower() == ".csv" else output.with_name(f"{output.stem}_sites.csv")
     log.info(
         "%d samples × %d members, %d evaluations each.", samples, options.members, prediction.predictor.evaluations
@@ -81,7 +81,9 @@ def run(config: Config) -> None:
     if options.input is None:
         raise KMCastError("mode=predict needs predict.input=FILES: a file, a glob or a list of coarse fields.")
     output = Path(options.output or Path(config.output_dir) / "prediction.nc").expanduser()
-    inputs = expand_paths(options.input) + (expand_paths(options.sites) if options.sites else [])
+    inputs = [
+        path for given in (options.input, options.analysis, options.sites) if given for path in expand_paths(given)
+    ]
     as_table, by_year = output.suffix.lower() == ".csv", _YEAR in str(output)
     if as_table and (by_year or not options.sites):
         raise KMCastError("A CSV output is one table of series at predict.sites=TABLE. Give that, or an output in .nc.")

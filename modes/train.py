@@ -1,6 +1,6 @@
 """`mode=train`: a new model, or more training for one that exists."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 
 from ..core.config.schema import Config
@@ -15,7 +15,7 @@ from ..model.training.checkpoint import Checkpoint, Progress
 from ..model.training.samples import Samples
 from .support import recipes
 from .support.overrides import inherit_settings
-from .support.pairs import Pairs, open_pairs
+from .support.pairs import Pairs, Timing, open_pairs
 from .support.training import Finish, Start, train
 
 
@@ -43,9 +43,11 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
         task = replace(recipes.published_task(config, pairs.inputs, *grids), time_step=task.time_step)
     task.static = pairs.static(int(samples.moments.seconds[samples.training - 1]))
     task.cycles, task.daily_means = statistics.resolved_cycles(samples) if real_times else [], config.datasets.daily
+    task.lead_shift, task.interpolated_step = astuple(Timing.asked(config.datasets))
     finish = _fit_regression(task, samples)
     if not published_scaling and options.recipe != "published":
         task.uses_regression, task.uses_geography = options.regression, options.geography
+        task.uses_terrain = options.terrain
         if options.regression:
             task.residual_scale = statistics.error_scale(samples)
         task.lag_correlation = statistics.lag_correlation(task, samples) if real_times else 0.0
@@ -53,16 +55,16 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
 
 
 def _train_new(config: Config) -> None:
-    recipe = config.model.recipe
+    recipe, options = config.model.recipe, recipes.sized_for_device(config)
     pairs = open_pairs(config, published_recipe=recipe == "published")
 
     def build(samples: Samples, _: Device) -> Start:
         task, finish = _fit_task(config, pairs, samples, published_scaling=recipe == "published" and pairs.published)
-        architecture = recipes.new_architecture(task, config.model)
+        architecture = recipes.new_architecture(task, options)
         weights = initial_weights(architecture, config.seed, orthogonal=recipe == "published")
         return Start(Model(task, architecture, recipes.new_method(recipe, config.model), weights), finish)
 
-    train(config, pairs, recipe, {f"model.{name}": value for name, value in asdict(config.model).items()}, build)
+    train(config, pairs, recipe, {f"model.{name}": value for name, value in asdict(options).items()}, build)
 
 
 def _continue_own(config: Config, path: Path) -> None:

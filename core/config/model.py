@@ -16,6 +16,14 @@ class UNetOptions:
 
 
 @dataclass
+class RRDBOptions:
+    """Unset: the paper's 8 and 64 on a GPU, and a small network on a CPU."""
+
+    blocks: int | None = None
+    features: int | None = None
+
+
+@dataclass
 class Schedule:
     schedule: str
     n_timestep: int
@@ -41,11 +49,22 @@ class Schedules:
 
 @dataclass
 class ModelOptions:
-    recipe: str  # paper, published or fast
+    recipe: str  # paper, published, fast or psdnet
     unet: UNetOptions
     beta_schedule: Schedules
     regression: bool = False  # generate the errors of a pointwise regression, not of bilinear interpolation
     geography: bool = False  # add terrain, land mask, and time of day and year to the inputs
+    terrain: bool = False  # add terrain alone
+    network: str | None = None  # sr3, light or rrdb; unset, the recipe's own
+    rrdb: RRDBOptions = field(default_factory=RRDBOptions)
+
+
+@dataclass
+class LossOptions:
+    """Weights of the terms that are added to the method's own loss."""
+
+    psd: float = 0.0  # the error of the log power spectrum
+    kl: float = 0.0  # the divergence of the histogram
 
 
 @dataclass
@@ -66,6 +85,7 @@ class TrainOptions:
     accumulate: int = 1  # parts that a batch is split into, to fit the memory
     average: float = 0.02  # the share of the steps so far that the weight average spans; 0: no average
     calibrate: bool = False  # fit the ensemble's spread on the validation split
+    loss: LossOptions = field(default_factory=LossOptions)
 
 
 @dataclass

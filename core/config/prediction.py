@@ -17,6 +17,7 @@ class Sampling:
 @dataclass
 class PredictOptions(Sampling):
     input: Any = None
+    analysis: Any = None  # fine analyses, for a model that takes the one at each forecast's start
     output: str | None = None  # unset: prediction.nc in output_dir
     box: list[float] | None = None  # west, east, south, north: predict this part of the grid only
     summary: bool = False  # write the mean, spread, quantiles and exceedance probabilities, not the members

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..variables import CHANNELS
 from .correction import CorrectOptions
 from .download import DownloadOptions
 from .energy import EnergyOptions
@@ -34,12 +35,17 @@ class DataOptions:
     ds_wrf_path: Any
     train: TrainData
     eval: EvalData = field(default_factory=EvalData)
-    inputs: list[str] | None = None  # unset: those of the 14 channels that the coarse files hold
+    inputs: list[str] | None = None  # unset: those of `channels` that the coarse files hold
+    channels: list[str] = field(default_factory=lambda: list(CHANNELS))
     targets: list[str] | None = None  # unset: u10 and v10
     val_samples: int | None = None  # the held-out end; unset, a sixth of the data and 2,000 at most
     validation_samples: int | None = None  # just before it; unset, a tenth of the rest and 256 at most
     daily: bool = False  # train on the means of whole UTC days
     coarse_degrees: float = 0.25  # cell size of an input made by coarsening
+    analysis: bool = False  # take the fine analysis at a forecast's start as an input, where the files hold it
+    analysis_path: Any = None  # unset: the fine files, if they are analyses
+    lead_shift_hours: float = 0.0  # treat each run as issued so long after its start
+    interpolate_hours: float | None = None  # interpolate the coarse fields in time to this step
     read: ReadOptions = field(default_factory=ReadOptions)
 
 

@@ -136,7 +136,7 @@ class Activation(PyLayer):
     """dropout(SiLU(gain x + shift)), where x is first normalised in `groups` groups unless that is 0."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, gain: Tensor, shift: Tensor, groups: int, dropout: float) -> Tensor:
+    def forward(context: Any, x: Tensor, gain: Tensor, shift: Tensor, groups: int, dropout: float, seed: int) -> Tensor:
         context.save_for_backward(x, gain, shift)
         samples, height, width, channels = x.shape
         wide = _widen(_array(x), 3)
@@ -146,7 +146,6 @@ class Activation(PyLayer):
             scale = (np.maximum(square - mean**2, 0) + NORM_EPSILON) ** -0.5
         factor = scale * _array(gain)
         affine = (_widen(part.astype(np.float32), 1) for part in (factor, _array(shift) - mean * factor))
-        seed = int(paddle.randint(0, 2**30, [1]).numpy()[0]) << 30 if dropout else 0
         context.arguments = wide, *affine, _dropout_factors(dropout, wide.shape[3]), seed
         context.statistics = groups, mean, scale, factor
         y = _empty(*wide.shape)

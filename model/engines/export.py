@@ -9,14 +9,14 @@ import numpy as np
 
 from ...core.errors import KMCastError
 from ..device import import_paddle
-from ..networks import NORM_EPSILON, Architecture, Weights
+from ..networks import LEAK, NORM_EPSILON, Architecture, Weights
 from .graph import GraphEngine
 
 TOLERANCE = 1e-4
 
 
 def _repair(graph: Any) -> None:
-    """Mend paddle2onnx 2.1's graph: it writes GroupNorm's epsilon as 0, and leaves constants that nothing uses."""
+    """Mend paddle2onnx 2.1's graph: it loses epsilons and leaky slopes, and leaves constants that nothing uses."""
     from onnx.helper import make_node
 
     result = graph.output[0]
@@ -31,6 +31,8 @@ def _repair(graph: Any) -> None:
         for attribute in node.attribute:
             if attribute.name == "epsilon":
                 attribute.f = NORM_EPSILON
+            elif attribute.name == "alpha" and node.op_type == "LeakyRelu":
+                attribute.f = LEAK
 
 
 def export_graph(architecture: Architecture, weights: Weights, path: Path) -> float:

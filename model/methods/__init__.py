@@ -4,10 +4,11 @@ from typing import Any
 
 from .base import Method
 from .diffusion import ContinuousDiffusion, PublishedDiffusion, ScheduledDiffusion
+from .direct import Direct
 from .one_step import OneStep
 
 METHODS: dict[str, Any] = {
-    kind.name: kind for kind in (ScheduledDiffusion, PublishedDiffusion, ContinuousDiffusion, OneStep)
+    kind.name: kind for kind in (ScheduledDiffusion, PublishedDiffusion, ContinuousDiffusion, OneStep, Direct)
 }
 
 __all__ = ["METHODS", "Method"]

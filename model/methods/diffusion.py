@@ -13,7 +13,7 @@ from ...core.arrays import Array, Floats
 from ...core.config.prediction import Sampling
 from ...core.errors import KMCastError
 from .. import samplers
-from .base import Batch, Engine, Method, Noise
+from .base import Batch, Draws, Engine, Method, Noise
 
 
 def signal_share(sigma: Any) -> Any:
@@ -63,17 +63,23 @@ class Diffusion(Method):
         """The clean estimate is the first times the network's noisy input, plus the second times its output."""
         return signal_share(sigma), -sigma * signal_share(sigma)
 
-    def batch(self, rng: np.random.Generator, condition: Floats, target: Floats) -> Batch:
-        sigmas = self.draw_sigmas(rng, len(target))
-        sigma, noise = sigmas.astype(np.float32)[:, None, None, None], rng.standard_normal(target.shape, np.float32)
+    def batch(self, draws: Draws, condition: Floats, target: Floats) -> Batch:
+        sigmas = draws.each(self.draw_sigmas)
+        sigma, noise = sigmas.astype(np.float32)[:, None, None, None], draws.normal(*target.shape[1:])
         return {
             "fields": np.concatenate([condition, signal_share(sigma) * (target + sigma * noise)], axis=1),
             "level": self.level(sigmas).astype(np.float32)[:, None],
             "wanted": self.wanted_output(target, noise, sigma),
+            "sigma": sigma,
         }
 
-    def loss(self, network: Any, batch: Batch) -> Any:
-        return (network(batch["fields"], batch["level"]) - batch["wanted"]).square().mean()
+    def loss(self, output: Any, batch: Batch) -> Any:
+        return (output - batch["wanted"]).square().mean()
+
+    def error(self, output: Any, batch: Batch) -> Any:
+        """Of the clean estimate. It fades at high noise levels, where the estimate is a mean and rightly smooth."""
+        sigma = batch["sigma"]
+        return signal_share(sigma) * self.output_weights(sigma)[1] * (output - batch["wanted"])
 
     def denoiser(self, engine: Engine, condition: Floats, targets: int) -> samplers.Denoiser:
         fields = np.concatenate(
@@ -155,8 +161,8 @@ class PublishedDiffusion(ScheduledDiffusion):
     def output_weights(self, sigma: float) -> tuple[float, float]:
         return 1 / signal_share(sigma), -sigma
 
-    def loss(self, network: Any, batch: Batch) -> Any:
-        return (network(batch["fields"], batch["level"]) - batch["wanted"]).abs().mean()
+    def loss(self, output: Any, batch: Batch) -> Any:
+        return (output - batch["wanted"]).abs().mean()
 
     def denoiser(self, engine: Engine, condition: Floats, targets: int) -> samplers.Denoiser:
         denoise = super().denoiser(engine, condition, targets)
@@ -171,6 +177,7 @@ class ContinuousDiffusion(Diffusion):
     """EDM (Karras et al. 2022) for data of unit variance, where its preconditioning is velocity prediction."""
 
     name: ClassVar[str] = "fast"
+    network: ClassVar[str] = "light"
     steps: int = 8
 
     def draw_sigmas(self, rng: np.random.Generator, count: int) -> Floats:

@@ -9,8 +9,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.config.prediction import Sampling
-from ...core.errors import KMCastError
-from .base import Batch, Engine, Method, Noise
+from .base import Batch, Draws, Engine, Method, Noise
 from .diffusion import Diffusion, signal_share
 
 Teacher = Callable[[Floats, Floats], Floats]  # (condition, noise) -> member
@@ -25,7 +24,7 @@ def cosine_basis(size: int) -> Floats:
 
 def pair_crps(errors: Any) -> Any:
     """Fair CRPS of two members, from their errors."""
-    first, second = errors.unbind(0)
+    first, second = errors.unbind(1)
     return errors.abs().mean() - (first - second).abs().mean() / 2
 
 
@@ -47,29 +46,27 @@ class OneStep(Method):
         return np.concatenate([condition, noisy], axis=1), level, self.skip * noisy
 
     def _batch(self, condition: Floats, target: Floats, noise: Floats) -> Batch:
-        inputs, level, skipped = self._inputs(np.concatenate([condition, condition]), np.concatenate(noise))
+        """`noise` is (sample, member, target, row, column), with two members."""
+        inputs, level, skipped = self._inputs(condition.repeat(2, axis=0), np.concatenate(noise))
         rows, columns = map(cosine_basis, target.shape[2:])
-        wanted = target - skipped.reshape(noise.shape)
+        wanted = target[:, None] - skipped.reshape(noise.shape)
         return {"fields": inputs, "level": level, "wanted": wanted, "rows": rows, "columns": columns.T}
 
-    def batch(self, rng: np.random.Generator, condition: Floats, target: Floats) -> Batch:
-        return self._batch(condition, target, rng.standard_normal((2, *target.shape), np.float32))
+    def batch(self, draws: Draws, condition: Floats, target: Floats) -> Batch:
+        return self._batch(condition, target, draws.normal(2, *target.shape[1:]))
 
-    def _errors(self, network: Any, batch: Batch) -> Any:
-        output = network(batch["fields"], batch["level"]).reshape(batch["wanted"].shape)
-        return (self.gain * output - batch["wanted"]) / self.target_scale
+    def _errors(self, output: Any, batch: Batch) -> Any:
+        return (self.gain * output.reshape(batch["wanted"].shape) - batch["wanted"]) / self.target_scale
 
     def _crps(self, errors: Any, batch: Batch) -> Any:
         """At each point, which sets the spread, and of each wave, which sets the spectrum."""
         return pair_crps(errors) + pair_crps(batch["rows"] @ errors @ batch["columns"])
 
-    def loss(self, network: Any, batch: Batch) -> Any:
-        return self._crps(self._errors(network, batch), batch)
+    def loss(self, output: Any, batch: Batch) -> Any:
+        return self._crps(self._errors(output, batch), batch)
 
-    def evaluations(self, sampling: Sampling) -> int:
-        if sampling.steps not in (None, 1) or sampling.sampler != "solver":
-            raise KMCastError("This is a one-step model. Leave predict.steps and predict.sampler out.")
-        return 1
+    def error(self, output: Any, batch: Batch) -> Any:
+        return self._errors(output, batch)[:, 0] * self.target_scale
 
     def generate(self, engine: Engine, condition: Floats, noise: Noise, sampling: Sampling) -> Floats:
         inputs, level, skipped = self._inputs(condition, self.temperature * noise(0))
@@ -102,14 +99,14 @@ class Distillation(OneStep):
             data_share=data_share,
         )
 
-    def batch(self, rng: np.random.Generator, condition: Floats, target: Floats) -> Batch:
-        noise = rng.standard_normal((2, *target.shape), np.float32)
-        lesson = (self.teacher(condition, noise[0]) - target) / self.target_scale
+    def batch(self, draws: Draws, condition: Floats, target: Floats) -> Batch:
+        noise = draws.normal(2, *target.shape[1:])
+        lesson = (self.teacher(condition, noise[:, 0]) - target) / self.target_scale
         return self._batch(condition, target, noise) | {"teachers_error": lesson}
 
-    def loss(self, network: Any, batch: Batch) -> Any:
-        errors = self._errors(network, batch)
-        imitation = (errors[0] - batch["teachers_error"]).square().mean()
+    def loss(self, output: Any, batch: Batch) -> Any:
+        errors = self._errors(output, batch)
+        imitation = (errors[:, 0] - batch["teachers_error"]).square().mean()
         return self.data_share * self._crps(errors, batch) + (1 - self.data_share) * imitation
 
     def graduate(self) -> OneStep:

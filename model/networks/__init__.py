@@ -12,33 +12,39 @@ if TYPE_CHECKING:
 
 Weights = dict[str, Array]
 NORM_EPSILON = 1e-5
+LEAK = 0.2  # the leaky ReLU's slope
 
 
 @dataclass(frozen=True)
 class Architecture:
-    kind: str  # sr3 or light
+    kind: str  # sr3, light or rrdb
     inputs: int
     outputs: int
-    unet: UNetOptions
+    unet: UNetOptions  # of rrdb, the width and the number of blocks
 
     @property
     def multiple(self) -> int:
         """Rows and columns must be multiples of this."""
-        return int(2 ** (len(self.unet.channel_multiplier) - (self.kind == "sr3")))
+        return int(2 ** (len(self.unet.channel_multiplier) - (self.kind != "light")))
 
     @property
     def reach(self) -> int | None:
         """How many points away an input can affect an output; None where there is no bound."""
         if self.kind == "sr3":
             return None
+        if self.kind == "rrdb":
+            return 15 * self.unet.res_blocks + 2
         cells = [2 << depth for depth in range(len(self.unet.channel_multiplier))]
         return 4 * self.unet.res_blocks * sum(cells) + cells[0] + cells[-1]
 
     def build(self, ops: "Operators", weights: Weights | None = None) -> Any:
         from .light import LightUNet
+        from .rrdb import RRDBNet
         from .sr3 import SR3UNet
 
-        network = {"sr3": SR3UNet, "light": LightUNet}[self.kind](self.inputs, self.outputs, self.unet, ops)
+        network = {"sr3": SR3UNet, "light": LightUNet, "rrdb": RRDBNet}[self.kind](
+            self.inputs, self.outputs, self.unet, ops
+        )
         if weights is not None:
             set_weights(network, weights)
         return network

@@ -8,15 +8,10 @@ from typing import Any
 from paddle import Tensor, nn
 
 from ...core.config.model import UNetOptions
-from .embedding import LevelEmbedding
+from .layers import LevelEmbedding, convolution
 from .operators import Operators
 
 _EMBEDDING = 32
-
-
-def _convolution(inputs: int, outputs: int, size: int, gain: float = 1.0) -> nn.Conv2D:
-    start = nn.initializer.Normal(std=gain / (inputs * size * size) ** 0.5)
-    return nn.Conv2D(inputs, outputs, size, weight_attr=start)
 
 
 class Block(nn.Layer):
@@ -25,7 +20,7 @@ class Block(nn.Layer):
     def __init__(self, channels: int, dropout: float) -> None:
         super().__init__()
         self.dropout = dropout
-        self.conv1, self.conv2 = _convolution(channels, channels, 3, 1.4), _convolution(channels, channels, 3, 0.1)
+        self.conv1, self.conv2 = convolution(channels, channels, 3, 1.4), convolution(channels, channels, 3, 0.1)
         zero = nn.initializer.Constant(0.0)
         self.gain = nn.Linear(_EMBEDDING, channels, weight_attr=zero, bias_attr=nn.initializer.Constant(1.0))
         self.shift = nn.Linear(_EMBEDDING, channels, weight_attr=zero)
@@ -51,11 +46,11 @@ class LightUNet(nn.Layer):
             )
 
         self.embed = LevelEmbedding([0.5, 1.0, 2.0, 4.0], 2 * _EMBEDDING, _EMBEDDING)
-        self.first = _convolution(inputs, widths[0], 2)
+        self.first = convolution(inputs, widths[0], 2)
         self.down, self.up = stages(), stages()
-        self.widen = nn.LayerList(_convolution(narrow, wide, 1) for narrow, wide in steps)
-        self.narrow = nn.LayerList(_convolution(wide, narrow, 1, 0.5) for narrow, wide in steps)
-        self.last = _convolution(widths[0], 4 * outputs, 3, 0.05)
+        self.widen = nn.LayerList(convolution(narrow, wide, 1) for narrow, wide in steps)
+        self.narrow = nn.LayerList(convolution(wide, narrow, 1, 0.5) for narrow, wide in steps)
+        self.last = convolution(widths[0], 4 * outputs, 3, 0.05)
 
     def forward(self, x: Tensor, level: Tensor) -> Tensor:
         ops, embedding = self.ops, self.embed(level)

@@ -1,5 +1,6 @@
 """The operators that the networks are written in, so that each network is defined once for every device."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,10 @@ class Operators:
     def __init__(self, *, channels_last: bool = False, fused_attention: bool = False) -> None:
         self.channels_last, self.fused_attention = channels_last, fused_attention
         self.layout: Any = "NHWC" if channels_last else "NCHW"
+
+    def seed(self, key: int, part: int) -> None:
+        """Fix the dropout of one of a batch's equal parts."""
+        paddle.seed((key + 1_000_003 * part) % 2**31)
 
     def enter(self, x: Tensor) -> Tensor:
         """From (sample, channel, row, column) to this layout."""
@@ -136,6 +141,14 @@ class CpuOperators(Operators):
         self._convolution: Callable[..., Tensor] = functions.Convolution.apply
         self._activation: Callable[..., Tensor] = functions.Activation.apply
         self._linear_map: Callable[..., Tensor] = functions.LinearMap.apply
+        self.seed(0, 0)
+
+    def seed(self, key: int, part: int) -> None:
+        """A point's dropout follows from its place in the whole batch, so it is the same however that is divided."""
+        self._rng, self._part = np.random.default_rng(key), part
+
+    def _first_point(self, x: Tensor, dropout: float) -> int:
+        return (int(self._rng.integers(2**30)) << 30) + self._part * math.prod(x.shape[:3]) if dropout else 0
 
     def convolve(self, x: Tensor, layer: nn.Layer, shift: Tensor | None = None, skip: Tensor | None = None) -> Tensor:
         bias = paddle.zeros(layer.weight.shape[:1]) if layer.bias is None else layer.bias
@@ -153,11 +166,11 @@ class CpuOperators(Operators):
         return self._linear_map(x, _unfold, _fold)
 
     def normalise_activate(self, x: Tensor, layer: nn.GroupNorm, groups: int, dropout: float = 0.0) -> Tensor:
-        return self._activation(x, layer.weight, layer.bias, groups, dropout)
+        return self._activation(x, layer.weight, layer.bias, groups, dropout, self._first_point(x, dropout))
 
     def activate(self, x: Tensor, affine: tuple[Tensor, Tensor] | None = None, dropout: float = 0.0) -> Tensor:
         gain, shift = affine or (paddle.ones(x.shape[3:]), paddle.zeros(x.shape[3:]))
-        return self._activation(x, gain, shift, 0, dropout)
+        return self._activation(x, gain, shift, 0, dropout, self._first_point(x, dropout))
 
     def upsample(self, x: Tensor) -> Tensor:
         return self._linear_map(x, _repeat, _block_sums)

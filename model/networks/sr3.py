@@ -5,7 +5,7 @@ import math
 from paddle import Tensor, nn
 
 from ...core.config.model import UNetOptions
-from .embedding import LevelEmbedding
+from .layers import LevelEmbedding
 from .operators import Operators
 
 

@@ -20,7 +20,8 @@ class Learner:
     def __init__(self, model: Model, options: TrainOptions, device: Device, seed: int) -> None:
         self.paddle = paddle = import_paddle()
         self.method, self.options, self.device, self.seed = model.method, options, device, seed
-        self.network = model.architecture.build(device.operators(), model.weights)
+        self.operators = device.operators()
+        self.network = model.architecture.build(self.operators, model.weights)
         self.parameters = dict(self.network.named_parameters())
         self.forward = paddle.jit.to_static(self.network, full_graph=True) if device.speed.compile else self.network
         clip = options.optimizer.clip_norm
@@ -41,14 +42,24 @@ class Learner:
 
     def backward(self, staged: list[Batch], number: int) -> Any:
         """Leave the batch's gradients on the parameters, and return its loss."""
-        self.paddle.seed((self.seed * 1_000_003 + number) % 2**31)  # dropout, the same after a restart
         total = 0.0
-        for part in staged:
-            batch = {name: self.device.send(tensor) for name, tensor in part.items()}
-            loss = self.method.loss(self.run, batch) / len(staged)
+        for index, part in enumerate(staged):
+            self.operators.seed(self.seed * 1_000_003 + number, index)
+            loss = self._loss({name: self.device.send(tensor) for name, tensor in part.items()}) / len(staged)
             self.scaler.scale(loss).backward()
             total = loss.detach() + total
         return total
+
+    def _loss(self, batch: Batch) -> Any:
+        output = self.run(batch["fields"], batch["level"])
+        loss = self.method.loss(output, batch)
+        if "truth" not in batch:
+            return loss
+        from ..losses import field_losses
+
+        truth = batch["truth"]
+        error = self.method.error(output, batch)[:, :, : truth.shape[2], : truth.shape[3]]
+        return loss + field_losses(truth + batch["scale"] * error, truth, self.options.loss)
 
     def run(self, fields: Any, level: Any) -> Any:
         with self.device.autocast():

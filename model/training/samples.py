@@ -48,6 +48,7 @@ class Samples:
     moments: Moments
     starts: Indices | None  # of the forecasts, in seconds
     training: int
+    analysis_store: DiskArray | None = None
     checksum: int = 0  # of all that was written
 
     @classmethod
@@ -59,21 +60,26 @@ class Samples:
         moments: Moments,
         starts: Indices | None,
         training: int,
+        with_analysis: bool = False,
     ) -> "Samples":
         """`coarse` and `fine` are one sample's (channel, row, column)."""
         count = len(moments.seconds)
         shapes = (count, *coarse[1:], coarse[0]), (count, *fine), (training, *fine)
         coarse_store, fine_store, regressed_store = (DiskArray(folder, shape) for shape in shapes)
-        return cls(folder, coarse_store, fine_store, regressed_store, moments, starts, training)
+        analysis_store = DiskArray(folder, shapes[1]) if with_analysis else None
+        return cls(folder, coarse_store, fine_store, regressed_store, moments, starts, training, analysis_store)
 
     def __len__(self) -> int:
         return len(self.moments.seconds)
 
-    def write(self, start: int, coarse: Floats, fine: Floats) -> None:
+    def write(self, start: int, coarse: Floats, fine: Floats, analysis: Floats | None = None) -> None:
         self.coarse_store.write(start, coarse.transpose(0, 2, 3, 1))
         self.fine_store.write(start, fine)
-        for values in (coarse, fine):
-            self.checksum = zlib.crc32(np.ascontiguousarray(values).data, self.checksum)
+        if self.analysis_store and analysis is not None:
+            self.analysis_store.write(start, analysis)
+        for values in (coarse, fine, analysis):
+            if values is not None:
+                self.checksum = zlib.crc32(np.ascontiguousarray(values).data, self.checksum)
 
     @property
     def coarse(self) -> Floats:
@@ -86,6 +92,9 @@ class Samples:
     @property
     def regressed(self) -> Floats:
         return self.regressed_store.view()
+
+    def analysis(self, *index: int | slice) -> Floats | None:
+        return self.analysis_store.view()[index] if self.analysis_store else None
 
     def chunks(self, start: int, stop: int) -> Iterator[slice]:
         values = max(int(np.prod(store.shape[1:])) for store in (self.coarse_store, self.fine_store))

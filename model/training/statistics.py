@@ -71,6 +71,9 @@ def new_task(
     task.residual_offset = residual.low if min_max else residual.mean
     task.residual_scale = _usable(residual.high - residual.low if min_max else residual.deviation)
     task.residual_mean = residual.mean
+    if samples.analysis_store:
+        analyses = samples.analysis_store.view
+        task.analysis_scale = _usable(Summary(analyses()[chunk] - samples.fine[chunk] for chunk in chunks).deviation)
     return task
 
 

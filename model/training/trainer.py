@@ -19,6 +19,7 @@ from ...core.errors import KMCastError
 from ...core.progress import progress_bar
 from ..device import Device
 from ..machine import seconds_running
+from ..methods.base import Batch
 from ..store import Model
 from .batches import Batches, prefetch
 from .checkpoint import CHECKPOINT, Checkpoint, save_checkpoint
@@ -54,14 +55,17 @@ class Trainer:
     def __init__(self, model: Model, samples: Samples, config: Config, device: Device, start: Checkpoint) -> None:
         self.model, self.samples, self.config, self.options = model, samples, config, config.train
         self.folder, self.progress, self.best = Path(config.output_dir), start.progress, start.arrays.get("best", {})
-        self.batches = Batches(model, samples, config.datasets.train, config.seed)
-        chosen = choose_precision(model, self.options, device, self.batches(0, self.options.accumulate)[0])
+        self.batches = Batches(model, samples, config)
+        chosen = choose_precision(model, self.options, device, self._parts(0)[0])
         self.learner = Learner(model, self.options, chosen, config.seed)
         self.learner.restore(start.arrays)
         self.validator = Validator(model, samples, device)
         self.earlier_seconds = self.progress.seconds
         self.losses: list[Any] = []
         self.waited = self.stepped = self.step_seconds = 0.0
+
+    def _parts(self, number: int) -> list[Batch]:
+        return [self.batches(number, part, self.options.accumulate) for part in range(self.options.accumulate)]
 
     def _seconds_left(self) -> float:
         """Of the time budget, after what the last step, the last validation and saving will need."""
@@ -95,7 +99,7 @@ class Trainer:
         progress, options, learner = self.progress, self.options, self.learner
         workers = self.config.datasets.train.num_workers
         workers = 4 * learner.device.gpu if workers is None else workers
-        stream = prefetch(lambda number: self.batches(number, options.accumulate), progress.step, workers)
+        stream = prefetch(self._parts, progress.step, workers)
         progress.validations = min(progress.validations, int(10 * self._share_done()))  # the budget may have grown
         bar = progress_bar(100)
         next_save, counted, first = time.monotonic() + _SAVE_SECONDS, 0.0, progress.step
@@ -154,7 +158,7 @@ class Trainer:
     def _validation_cases(self) -> int:
         """As many as cost a small share of the training so far; then fixed, so that scores can be compared."""
         if not self.progress.validation_cases:
-            trained = self.progress.steps_taken * self.config.datasets.train.batch_size * int(self.batches.patch.prod())
+            trained = self.progress.steps_taken * self.batches.points
             affordable = int(_VALIDATION_SHARE * 3 * trained / self.validator.points_per_case)
             asked_for = self.options.val_freq is not None
             self.progress.validation_cases = min(max(affordable, asked_for), len(self.samples) - self.samples.training)
@@ -170,7 +174,7 @@ class Trainer:
         self.curves.add_scalar("validation/crps", score.crps, progress.step)
         self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
         with tqdm.external_write_mode():
-            log.info("Step %d: validation CRPS %.4f, spread over error %.2f", progress.step, *astuple(score))
+            log.info("Step %d: validation %s", progress.step, score)
         if progress.best_score is None or score.crps < progress.best_score[0]:
             progress.best_score, progress.best_step, self.best = list(astuple(score)), progress.step, model.weights
         return score

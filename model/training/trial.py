@@ -8,7 +8,7 @@ import numpy as np
 from ...core.config.model import SpeedOptions, TrainOptions
 from ..device import Device
 from ..engines.tiling import pad
-from ..methods.base import Batch
+from ..methods.base import Batch, Draws
 from ..store import Model
 from .learner import Learner
 from .precision import Probe, tolerance
@@ -25,9 +25,10 @@ class TrialResult:
 
 
 def random_batch(model: Model, size: tuple[int, int, int]) -> Batch:
-    rng, network = np.random.default_rng(0), model.architecture
-    fields = pad(rng.standard_normal((size[0], network.inputs, *size[1:]), np.float32), network.multiple)
-    return model.method.batch(rng, fields[:, : -network.outputs], fields[:, -network.outputs :])
+    network, channels = model.architecture, len(model.task.channels)
+    shape = size[0], channels + network.outputs, *size[1:]
+    fields = pad(np.random.default_rng(0).standard_normal(shape, np.float32), network.multiple)
+    return model.method.batch(Draws((1,), range(size[0]), size[0]), fields[:, :channels], fields[:, channels:])
 
 
 class Trial:

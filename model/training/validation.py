@@ -24,19 +24,24 @@ _DAYS_FOR_HALF_TRUST = 3
 @dataclass(frozen=True)
 class Score:
     crps: float
-    spread_over_error: float
+    spread_over_error: float  # 0 for a single forecast, whose CRPS is its MAE
+
+    def __str__(self) -> str:
+        if not self.spread_over_error:
+            return f"MAE {self.crps:.4f}"
+        return f"CRPS {self.crps:.4f}, spread over error {self.spread_over_error:.2f}"
 
 
 class Validator:
     def __init__(self, model: Model, samples: Samples, device: Device) -> None:
         self.samples, self.device = samples, device
         self.engine = PaddleEngine(model.architecture.build(device.operators()), device)
-        self.sampling = Sampling(members=MEMBERS)
+        self.sampling = Sampling(members=1 if model.method.deterministic else MEMBERS)
         sides = np.minimum(model.task.fine.shape, _MOST_SIDE)
         top, left = (model.task.fine.shape - sides) // 2
         self.window = slice(top, top + sides[0]), slice(left, left + sides[1])
         area = np.prod(sides if model.architecture.reach else model.task.fine.shape)
-        self.points_per_case = int(area) * MEMBERS * model.method.evaluations(self.sampling)
+        self.points_per_case = int(area) * self.sampling.members * model.method.evaluations(self.sampling)
 
     def _chosen(self, cases: int) -> Indices:
         return np.linspace(self.samples.training, len(self.samples) - 1, cases).round().astype(int)
@@ -54,11 +59,13 @@ class Validator:
         samples = self.samples
         set_weights(self.engine.network, model.weights)
         predict = Predictor(model, self.engine, batch_points(model, self.device), self.sampling, 0, self.window)
-        sums = np.zeros(3)
+        sums, size = np.zeros(3), self.sampling.members
         for index in self._chosen(cases):
             one = slice(index, index + 1)
-            members = predict(samples.coarse[one], samples.moments[one], np.arange(MEMBERS) + MEMBERS * index)
+            members = predict(
+                samples.coarse[one], samples.moments[one], np.arange(size) + size * index, samples.analysis(one)
+            )
             truth = samples.fine[one][..., *self.window]
             squared_error = np.square(members.mean(axis=0) - truth)
-            sums += fair_crps(members, truth).mean(), members.var(axis=0, ddof=1).mean(), squared_error.mean()
-        return Score(float(sums[0] / cases), float(spread_over_error(sums[1], sums[2], MEMBERS)))
+            sums += fair_crps(members, truth).mean(), members.var(axis=0, ddof=size > 1).mean(), squared_error.mean()
+        return Score(float(sums[0] / cases), float(spread_over_error(sums[1], sums[2], size)))

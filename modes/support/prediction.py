@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,19 +12,21 @@ import xarray as xr
 from ... import __version__
 from ...core.arrays import Floats, Indices
 from ...core.config.prediction import PredictOptions
+from ...core.config.reading import ReadOptions
 from ...core.errors import KMCastError
 from ...core.grid import Box
 from ...core.times import describe_step, time_step
 from ...core.variables import VARIABLES
 from ...data.daily import DAILY_MEANS
-from ...data.pairs import CoarseInput, CoarsenedInput, Fields
+from ...data.forecasts import OLDEST_ANALYSIS, analysis_positions, starts_of
+from ...data.pairs import CoarseInput, CoarsenedInput, Fields, crop_to_grid
 from ...data.products import summarise, summary_coords
 from ...data.writer import Piece, sample_coords
 from ...model.methods.base import Engine
 from ...model.predictor import Predictor
 from ...model.store import Model, fingerprint, model_fingerprint
-from ...model.task import WHOLE
-from .pairs import is_simulated, moments_of, starts_of
+from ...model.task import WHOLE, Task
+from .pairs import Timing, is_simulated, moments_of
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +43,14 @@ class Prediction:
         source: CoarseInput | CoarsenedInput,
         options: PredictOptions,
         seed: int,
+        analysis: Fields | None = None,
     ) -> None:
-        self.model, self.source, self.options, task = model, source, options, model.task
+        """`analysis` has one sample for each of the source's."""
+        if model.method.deterministic:
+            if options.summary:
+                raise KMCastError("This model gives one forecast, not an ensemble. Leave predict.summary out.")
+            options = replace(options, members=1)
+        self.model, self.source, self.analysis, self.options, task = model, source, analysis, options, model.task
         if options.summary and options.members < 2:
             raise KMCastError("predict.summary needs two members or more. Raise predict.members.")
         window = task.fine.window(Box(*options.box)) if options.box else WHOLE
@@ -67,9 +76,9 @@ class Prediction:
 
     def identity(self) -> str:
         """A checksum of all that decides the result."""
-        options = asdict(self.options) | dict.fromkeys(("input", "output", "batch_size"))
+        options = replace(self.options, input=None, analysis=None, output=None, batch_size=None)
         chunks = np.array_split(self.positions, -(-len(self.positions) // 64))
-        inputs = [fingerprint(self.source(chunk)) for chunk in chunks]
+        inputs = [fingerprint(self.source(chunk), *self._analyses(chunk)) for chunk in chunks]
         return fingerprint(model_fingerprint(self.model), repr((options, self.seed, inputs)), self.moments.seconds)
 
     def _attrs(self) -> dict[str, str | int]:
@@ -124,6 +133,12 @@ class Prediction:
             )
         return values
 
+    def _analyses(self, positions: Indices) -> list[Floats]:
+        return [] if self.analysis is None else [self.analysis.values(self.model.task.targets, positions)]
+
+    def generate(self, coarse: Floats, samples: slice | Indices, members: Indices) -> Floats:
+        return self.predictor(coarse, self.moments[samples], members, *self._analyses(self.positions[samples]))
+
     def variables(self, values: Floats, dim: str) -> dict[str, xr.Variable]:
         """Name the targets of a (member, sample, target, row, column) array."""
         return {
@@ -139,8 +154,8 @@ class Prediction:
         samples = max(min(fields // together, _CONDITION_VALUES // (area * self.model.architecture.inputs)), 1)
         for first, member in product(range(0, len(self.moments.seconds), samples), range(0, members, together)):
             region = {self.dim: slice(first, first + samples), "member": slice(member, member + together)}
-            values = self.predictor(
-                self.coarse(region[self.dim]), self.moments[region[self.dim]], np.arange(members)[region["member"]]
+            values = self.generate(
+                self.coarse(region[self.dim]), region[self.dim], np.arange(members)[region["member"]]
             )
             yield Piece(region, self.variables(values, self.dim))
 
@@ -161,6 +176,28 @@ def coarse_input(model: Model, fields: Fields) -> CoarseInput:
             f"The model's training files had no latitudes and longitudes, so {fields.name} cannot be put on its grid. "
             "Give input in the format of those files."
         )
-    return CoarseInput(
-        fields.daily() if model.task.daily_means else fields, model.task.inputs, model.task.fine, model.task.coarse
-    )
+    task = model.task
+    fields = fields.daily() if task.daily_means else Timing.of(task)(fields)
+    return CoarseInput(fields, task.inputs, task.fine, task.coarse)
+
+
+def analyses_for(task: Task, forecasts: Fields, given: Any, read: ReadOptions) -> Fields | None:
+    """Each forecast's analysis, if the model takes one."""
+    if (given is not None) != task.uses_analysis:
+        raise KMCastError(
+            "This model takes the fine analysis at each forecast's start. Give predict.analysis=FILES."
+            if task.uses_analysis
+            else "This model was trained without the analysis. Leave predict.analysis out."
+        )
+    if given is None:
+        return None
+    analyses = crop_to_grid(Fields.of(given, read, task.targets), task.fine)
+    analyses.require(task.targets)
+    positions = analysis_positions(forecasts, analyses, task.lead_shift)
+    if (positions < 0).any():
+        valid = str(forecasts.data["time"].values[positions.argmin()])[:16]
+        raise KMCastError(
+            f"{analyses.name} has no field at the start of the run that forecasts {valid}, or up to "
+            f"{OLDEST_ANALYSIS // 3600} h before. A later one is never used."
+        )
+    return analyses.take(positions)

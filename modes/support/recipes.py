@@ -1,22 +1,28 @@
 """Making models: a new one from a recipe, or the published one from its checkpoint."""
 
-from dataclasses import asdict, replace
+import logging
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.config.model import ModelOptions, ScheduleChanges
+from ...core.config.model import ModelOptions, RRDBOptions, ScheduleChanges, UNetOptions
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...core.grid import Grid
 from ...core.published import GFS_V_RANGE, SCALED_U, V_DIFFERENCE_RANGE
+from ...model.device import wants_gpu
 from ...model.methods import METHODS, Method
 from ...model.methods.diffusion import ScheduledDiffusion
 from ...model.networks import Architecture
 from ...model.published import PublishedCheckpoint, weights_file
 from ...model.store import Model
 from ...model.task import Task
+
+log = logging.getLogger(__name__)
+
+_PAPER_RRDB, _CPU_RRDB = RRDBOptions(blocks=8, features=64), RRDBOptions(blocks=1, features=32)
 
 
 def model_path(config: Config) -> Path:
@@ -54,9 +60,28 @@ def new_method(recipe: str, options: ModelOptions) -> Method:
     return with_schedule(method, options.beta_schedule.eval)
 
 
+def sized_for_device(config: Config) -> ModelOptions:
+    """`model.*`, with the network's kind and size settled."""
+    options = replace(config.model, network=config.model.network or METHODS[config.model.recipe].network)
+    if options.network != "rrdb":
+        return options
+    usual = _PAPER_RRDB if wants_gpu(config.speed, config.gpu_ids) else _CPU_RRDB
+    size = RRDBOptions(options.rrdb.blocks or usual.blocks, options.rrdb.features or usual.features)
+    which = "the paper's size" if size == _PAPER_RRDB else "not the paper's size, which experiment=psdnet_paper has"
+    log.info("The network has model.rrdb.blocks=%d and model.rrdb.features=%d: %s.", *astuple(size), which)
+    return replace(options, rrdb=size)
+
+
 def new_architecture(task: Task, options: ModelOptions) -> Architecture:
-    kind, outputs = "light" if options.recipe == "fast" else "sr3", len(task.targets)
-    return Architecture(kind, len(task.channels) + outputs, outputs, options.unet)
+    """From `sized_for_device`'s options."""
+    assert options.network
+    outputs, size = len(task.targets), options.unet
+    if options.network == "rrdb":
+        assert options.rrdb.features and options.rrdb.blocks
+        size = UNetOptions(options.rrdb.features, [1], options.rrdb.blocks, dropout=0.0, norm_groups=1)
+    return Architecture(
+        options.network, len(task.channels) + outputs * METHODS[options.recipe].takes_noise, outputs, size
+    )
 
 
 def _column(*values: float) -> Floats:

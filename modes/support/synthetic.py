@@ -16,6 +16,6 @@ def synthetic_model(config: Config) -> Model:
     task = Task(
         list(CHANNELS), ["u10", "v10"], grid, grid, inputs, inputs, inputs, inputs, targets, targets, targets, 0
     )
-    architecture = recipes.new_architecture(task, config.model)
+    architecture = recipes.new_architecture(task, recipes.sized_for_device(config))
     method = recipes.new_method(config.model.recipe, config.model)
     return Model(task, architecture, method, initial_weights(architecture, config.seed))

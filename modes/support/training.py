@@ -12,12 +12,13 @@ import numpy as np
 from ...core.arrays import Indices
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
+from ...data.forecasts import starts_of
 from ...data.pairing import Split, split_samples
 from ...model.device import Device
 from ...model.store import Model, fingerprint, save_model
 from ...model.training.checkpoint import Checkpoint, load_checkpoint
 from ...model.training.samples import Samples
-from .pairs import Pairs, is_simulated, starts_of
+from .pairs import Pairs, is_simulated
 from .run_folder import RunFolder, exclusive
 
 log = logging.getLogger(__name__)
@@ -25,8 +26,9 @@ log = logging.getLogger(__name__)
 # The options that shape a result. A model records them, and a student inherits them.
 RECIPE_OPTIONS = (
     *(f"datasets.{name}" for name in ("daily", "val_samples", "validation_samples", "coarse_degrees")),
+    *(f"datasets.{name}" for name in ("lead_shift_hours", "interpolate_hours")),
     *(f"datasets.train.{name}" for name in ("batch_size", "patch", "use_shuffle", "data_len")),
-    *(f"train.{name}" for name in ("average", "calibrate")),
+    *(f"train.{name}" for name in ("average", "calibrate", "loss.psd", "loss.kl")),
     *(f"train.optimizer.{name}" for name in ("lr", "decay", "clip_norm")),
 )
 
@@ -62,9 +64,11 @@ def _split(config: Config, pairs: Pairs, method: str) -> Split:
 def _load_samples(pairs: Pairs, used: Indices, training: int, folder: Path) -> Samples:
     starts = starts_of(pairs.coarse.fields)
     shapes = (len(pairs.inputs), *pairs.coarse.grid.shape), (len(pairs.targets), *pairs.fine.grid.shape)
-    samples = Samples.allocate(folder, *shapes, pairs.moments[used], None if starts is None else starts[used], training)
+    times = pairs.moments[used], None if starts is None else starts[used]
+    samples = Samples.allocate(folder, *shapes, *times, training, pairs.analysis is not None)
     for chunk in samples.chunks(0, len(used)):
-        samples.write(chunk.start, pairs.coarse(used[chunk]), pairs.fine.values(pairs.targets, used[chunk]))
+        fine = (each.values(pairs.targets, used[chunk]) for each in (pairs.fine, pairs.analysis) if each is not None)
+        samples.write(chunk.start, pairs.coarse(used[chunk]), *fine)
     return samples
 
 
@@ -111,6 +115,7 @@ def train(config: Config, pairs: Pairs, method: str, identity: dict[str, Any], b
             start.checkpoint = load_checkpoint(run.checkpoint)
             log.info("Resuming from step %d.", start.checkpoint.progress.step)
         model.record = model.record | _data_record(pairs, used, model.record) | {"settings": settings}
+        log.info("The network's inputs: %s.", ", ".join(model.task.channels))
         log.info(
             "Training %s parameters on the %s.", f"{sum(each.size for each in model.weights.values()):,}", device.name
         )

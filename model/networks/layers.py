@@ -1,7 +1,13 @@
-"""The noise level as a vector."""
+"""Layers that several networks use."""
 
 import paddle
 from paddle import Tensor, nn
+
+
+def convolution(inputs: int, outputs: int, size: int, gain: float = 1.0) -> nn.Conv2D:
+    """One that starts by multiplying its input's standard deviation by `gain`."""
+    start = nn.initializer.Normal(std=gain / (inputs * size * size) ** 0.5)
+    return nn.Conv2D(inputs, outputs, size, weight_attr=start)
 
 
 class LevelEmbedding(nn.Layer):
