@@ -60,6 +60,19 @@ class Grid:
         """The grid of a Dataset or DataArray."""
         return cls(np.asarray(fields["lat"], np.float64), np.asarray(fields["lon"], np.float64))
 
+    @classmethod
+    def nowhere(cls) -> "Grid":
+        """The one point of a series that has no position, such as a climate index."""
+        return cls(np.zeros(1), np.zeros(1))
+
+    @property
+    def is_point(self) -> bool:
+        return self.shape == (1, 1)
+
+    @property
+    def is_nowhere(self) -> bool:
+        return self.is_point and not (self.lat.any() or self.lon.any())
+
     @property
     def rectilinear(self) -> bool:
         return self.lat.ndim == 1
@@ -119,7 +132,9 @@ class Grid:
         return Box(float(west), float(east), float(lat.min()), float(lat.max()))
 
     def matches(self, other: "Grid") -> bool:
-        """Whether both have the same points in the same order, to about 20 m."""
+        """Whether both have the same points in the same order, to about 20 m. A point without a position may be any."""
+        if self.is_nowhere or other.is_nowhere:
+            return self.shape == other.shape
         return self.shape == other.shape and all(
             np.abs(wrap_longitude(mine - theirs)).max() < 2e-4
             for mine, theirs in zip(self.points, other.points, strict=True)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..core.arrays import Indices
 from ..core.errors import KMCastError
-from ..core.times import calendar_of, to_seconds
+from ..core.times import DAY, calendar_of, time_step, to_seconds
 
 log = logging.getLogger(__name__)
 
@@ -28,20 +28,44 @@ def _is_analysis(fields: xr.Dataset) -> bool:
     return START not in fields.coords or bool((fields[START].values == fields["time"].values).all())
 
 
-def pair_samples(first: xr.Dataset, second: xr.Dataset) -> tuple[Indices, Indices]:
+def _are_days(forecast: xr.Dataset, series: xr.Dataset) -> bool:
+    """Whether daily forecasts from midnight have leads of 0.5, 1.5, ... days, and a daily series is at midnight.
+
+    That is how daily means are stamped at their centre in one file and at their start in another.
+    """
+    if _is_analysis(forecast) or not _is_analysis(series):
+        return False
+    methods = [str(one.attrs.get("cell_methods")) for fields in (forecast, series) for one in fields.data_vars.values()]
+    valid, starts, days = (to_seconds(times.values) for times in (forecast["time"], forecast[START], series["time"]))
+    return (
+        not ((valid - DAY // 2) % DAY).any()
+        and not (starts % DAY).any()
+        and not (days % DAY).any()
+        and time_step(valid - starts) == time_step(days) == DAY
+        and not any("time: point" in method for method in methods)
+    )
+
+
+def pair_samples(first: xr.Dataset, second: xr.Dataset, *, by_start: bool = True) -> tuple[Indices, Indices]:
     """Positions in `first` and in `second` of the samples that match, in the order of `first`.
 
-    Samples match by valid time, and by forecast start too where both sets are forecasts. Where several
-    samples of `second` match, the one with the shortest lead is taken.
+    Samples match by valid time, and by forecast start too where both sets are forecasts, unless `by_start` is
+    false. Where several samples of `second` match, the one with the shortest lead is taken.
     """
     calendars = {calendar_of(fields["time"].values) for fields in (first, second)}
     if len(calendars - {"standard", "proleptic_gregorian"}) and len(calendars) > 1:
         raise KMCastError(f"Times in different calendars ({', '.join(sorted(calendars))}) cannot be paired.")
-    keys = ["time"] if _is_analysis(first) or _is_analysis(second) else ["time", START]
+    keys = ["time", START] if by_start and not (_is_analysis(first) or _is_analysis(second)) else ["time"]
     left, right = (
         pd.DataFrame({name: to_seconds(fields[name].values) for name in ("time", START) if name in fields.coords})
         for fields in (first, second)
     )
+    if _are_days(first, second):
+        log.warning(
+            "The forecasts are a day apart and stamped at noon, and the other series is daily and stamped at midnight: "
+            "both are taken to be daily means, and are paired by UTC day. If they are instants, this is 12 h off."
+        )
+        left["time"] -= DAY // 2
     if START in right:
         right = right.sort_values(START, ascending=False, kind="stable")
     pairs = left[keys].reset_index().merge(right[keys].drop_duplicates().reset_index(), on=keys)

@@ -1,5 +1,7 @@
 """Forecasts, truths and climatologies, from files or from memory, as the verifier's sources."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 
@@ -9,9 +11,10 @@ from ..core.errors import KMCastError
 from ..core.grid import Grid
 from ..core.verification.loading import describe_grid, sampled_variables, with_speeds
 from ..core.verification.slab import Source
-from .pairing import START
 from .paths import Paths, as_listed
 from .readers import open_fields
+from .readers.memory import from_memory
+from .readers.naming import same_name
 
 Given = xr.Dataset | xr.DataArray | Paths
 _SAMPLES_AT_ONCE = 16
@@ -28,37 +31,22 @@ def is_simulated(fields: xr.Dataset) -> bool:
     return "simulated" in str(fields.attrs.get("source", "")).lower()
 
 
-def as_fields(given: Given, role: str, options: ReadOptions | None = None) -> xr.Dataset:
-    """Files are opened. A Dataset may have its samples along `time`, as predictions do."""
-    if isinstance(given, xr.DataArray):
-        given = given.to_dataset(name=given.name or "value")
-    fields = given if isinstance(given, xr.Dataset) else open_fields(given, options=options)
-    if (
-        not {"lat", "lon", "time"} <= set(fields.variables)
-        or fields["time"].ndim > 1
-        or fields["time"].dtype.kind not in "MO"
-    ):
-        raise KMCastError(
-            f"The {role} ({describe(given)}) needs the coordinates lat, lon and time, with one date for each sample. "
-            "Give the path of files that hold fields over time, or open them with kmcast.open_fields."
-        )
-    fields = fields.set_coords(["lat", "lon", "time"])
-    if not fields["time"].ndim:
-        fields = fields.expand_dims("time")
-    if "sample" not in fields.dims:
-        fields = fields.swap_dims({fields["time"].dims[0]: "sample"})
-    if START in fields.coords and not fields[START].ndim:
-        fields = fields.assign_coords({START: fields[START].variable.set_dims(fields["time"].sizes)})
-    own = fields["lat"].dims if fields["lat"].ndim == 2 else (*fields["lat"].dims, *fields["lon"].dims)
-    if len(set(own)) != 2:
-        raise KMCastError(f"The {role} ({describe(given)}) is not on a grid. Give lat and lon a dimension each.")
-    return fields.swap_dims({old: new for old, new in zip(own, Grid.of(fields).dims, strict=True) if old != new})
+def as_fields(given: Given, role: str, options: ReadOptions | None = None, like: Sequence[str] = ()) -> xr.Dataset:
+    """Files are opened, and a Dataset is given the same shape. Variables take the names in `like`, ignoring case."""
+    if isinstance(given, xr.Dataset | xr.DataArray):
+        fields = from_memory(given, f"The {role} ({describe(given)})", options)
+    else:
+        fields = open_fields(given, options=options, also=like)
+        if "time" not in fields.coords:
+            raise KMCastError(f"The {role} ({describe(given)}) has no fields over time. Give files that hold some.")
+    held = [str(name) for name in fields.data_vars]
+    return fields.rename_vars({own: name for name in like if (own := same_name(name, held)) and own not in like})
 
 
 def select_grid(fields: xr.Dataset, grid: Grid) -> xr.Dataset | None:
     """`fields` at exactly the points of `grid`, which it may hold in another order or among more; else None."""
     own = Grid.of(fields)
-    if not own.matches(grid) and min(own.shape) > 1:
+    if not own.matches(grid) and min(own.shape) > 1 and not grid.is_nowhere:
         rows, columns = (np.rint(positions).astype(int) for positions in own.locate(*grid.points))
         rows, columns = rows[:, 0] % own.shape[0], columns[0] % own.shape[1]
         # Every second point of a finer grid is not the same field.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.times import DAY
 
 GRAVITY = 9.80665
 
@@ -52,6 +53,15 @@ _CONVERSIONS = {
     "m2 s-2": _spelled(("m2s-2 m2/s2", Linear())),
     "degree": _spelled(("deg degtrue 度", Linear()), ("rad radian", Linear(57.29577951308232))),
 }
+_SECONDS = {
+    **{"nanosecond": 1e-9, "microsecond": 1e-6, "millisecond": 1e-3, "second": 1, "sec": 1, "": 1},
+    **{"minute": 60, "min": 60, "hour": 3600, "hr": 3600, "h": 3600, "day": DAY, "d": DAY, "week": 7 * DAY},
+}
+
+
+def unit_seconds(unit: str) -> float | None:
+    """The length of a unit of time; None for months, years and anything else."""
+    return _SECONDS.get(unit.lower().removesuffix("s")) if unit else None
 
 
 def _simplify(units: str) -> str:

@@ -8,6 +8,7 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
+from ..core.arrays import Array
 from ..core.errors import KMCastError
 from ..core.files import atomic
 from ..core.times import EPOCH_UNITS, calendar_of
@@ -24,16 +25,17 @@ class Piece:
     variables: Mapping[str, xr.Variable]
 
 
+def time_variable(dims: str | tuple[str, ...], times: Array, standard_name: str) -> xr.Variable:
+    """Valid times (`standard_name="time"`) or forecast starts, as CF has them."""
+    attrs = {"standard_name": standard_name, "long_name": _TIME_NAMES[standard_name]}
+    return xr.Variable(dims, times, attrs, {"units": EPOCH_UNITS, "calendar": calendar_of(times), "dtype": "float64"})
+
+
 def sample_coords(fields: xr.Dataset) -> tuple[str, dict[str, xr.Variable]]:
     """The samples' dimension, which is `time` where valid times are unique, and their coordinates."""
     times = fields["time"].values
     dim = "time" if len(np.unique(times)) == len(times) else "sample"
-    encoding = {"units": EPOCH_UNITS, "calendar": calendar_of(times), "dtype": "float64"}
-    return dim, {
-        name: xr.Variable(dim, fields[name].values, {"standard_name": name, "long_name": meaning}, encoding)
-        for name, meaning in _TIME_NAMES.items()
-        if name in fields.coords
-    }
+    return dim, {name: time_variable(dim, fields[name].values, name) for name in _TIME_NAMES if name in fields.coords}
 
 
 def assemble(frame: xr.Dataset, pieces: Iterable[Piece]) -> xr.Dataset:

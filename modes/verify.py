@@ -1,7 +1,7 @@
 """`mode=verify`, `kmcast.verify`, and the scoring that `mode=eval` shares with them."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,16 +50,18 @@ def score(
     output_dir: str | Path | None = None,
     read: ReadOptions | None = None,
     sections: Iterable[Section] = (),
+    variables: Sequence[str] = (),
 ) -> Scores:
     """Score `sources`, of which the first is "model", and return the content of scores.json.
 
     Each source is called once for each chunk of sample positions. `samples` holds the coordinates and static fields.
     The files of `options.compare` and `options.climatology` join the sources; the other paths there are the caller's
     to open. With `output_dir`, scores.json, the CSV tables and report.html, with any more `sections`, are written.
+    `variables` are the names to look for in those files, where KMCast does not know them.
     """
     setting = Setting(samples, options)
     folder = None if output_dir is None else _output_folder(output_dir)
-    sources = {**sources, **_more_sources(samples, options, read, taken=sources)}
+    sources = {**sources, **_more_sources(samples, options, read, sources, variables)}
     verification = Verification(sources, setting, truth, coarse, stations)
     scores = summarise(verification, card)
     log.info("Scores of %d samples:\n%s", len(setting), headline(scores))
@@ -106,7 +108,9 @@ def verify(
     if options.years or options.truth_years:
         raise KMCastError("verify.years and verify.truth_years choose the years of climates. Add verify.paired=false.")
     given = {role: value for role, value in ((MODEL, forecast), (TRUTH, truth), (COARSE, coarse)) if value is not None}
-    opened = {role: as_fields(value, "forecast" if role == MODEL else role, read) for role, value in given.items()}
+    opened = {MODEL: as_fields(forecast, "forecast", read, options.variables or ())}
+    variables = sampled_variables(opened[MODEL], options.variables)
+    opened |= {role: as_fields(value, role, read, variables) for role, value in given.items() if role != MODEL}
     if truth is not None:
         opened[TRUTH] = on_grid(opened[TRUTH], Grid.of(opened[MODEL]), f"truth ({describe(truth)})")
     partners = {
@@ -118,7 +122,6 @@ def verify(
     kept = np.flatnonzero(np.min(list(partners.values()), axis=0) >= 0)
     if not len(kept):
         raise KMCastError("No forecast time is in both the truth and the coarse input. Give files of one period.")
-    variables = sampled_variables(opened[MODEL], options.variables)
     sources = {role: source_of(opened[role], partners[role][kept], variables) for role in given}
     return score(
         {MODEL: sources[MODEL]},
@@ -130,6 +133,7 @@ def verify(
         card=_card(given, opened, unpaired=len(partners[MODEL]) - len(kept)),
         output_dir=output_dir,
         read=read,
+        variables=variables,
     )
 
 
@@ -173,7 +177,7 @@ def _partners(samples: xr.Dataset, other: xr.Dataset, name: str) -> Indices:
 
 
 def _more_sources(
-    samples: xr.Dataset, options: VerifyOptions, read: ReadOptions | None, taken: Iterable[str]
+    samples: xr.Dataset, options: VerifyOptions, read: ReadOptions | None, taken: Iterable[str], like: Sequence[str]
 ) -> dict[str, Source]:
     """The forecasts to compare with, and the climatology."""
     if not isinstance(options.compare, Mapping | None):
@@ -183,12 +187,12 @@ def _more_sources(
         name = f"forecast '{label}' ({describe(given)})"
         if label in (*taken, CLIMATOLOGY):
             raise KMCastError(f"The name '{label}' in verify.compare is taken. Choose another.")
-        other = on_grid(as_fields(given, f"forecast '{label}'", read), grid, name)
+        other = on_grid(as_fields(given, f"forecast '{label}'", read, like), grid, name)
         positions = _partners(samples, other, name)
         sources[str(label)] = source_of(other, positions, options.variables)
     if options.climatology is not None:
         name = f"climatology ({describe(options.climatology)})"
-        record = on_grid(as_fields(options.climatology, CLIMATOLOGY, read), grid, name)
+        record = on_grid(as_fields(options.climatology, CLIMATOLOGY, read, like), grid, name)
         sources[CLIMATOLOGY] = climatology_source(record, samples, options.variables, name)
     return sources
 

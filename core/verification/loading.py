@@ -15,6 +15,12 @@ from .slab import BILINEAR, MODEL, TRUTH, Source
 Fields = dict[str, Floats]  # by variable: (member, sample, row, column)
 COARSE = "coarse input"
 _SPELLINGS = dict.fromkeys(("m/s", "m s**-1", "m s^-1", "m.s-1", "ms-1"), WIND_UNITS) | {"kelvin": "K", "degK": "K"}
+_SPELLINGS |= dict.fromkeys(("unitless", "dimensionless", "none", "-"), "1")
+
+
+def same_units(first: str, second: str) -> bool:
+    """Units that are not stated may be any."""
+    return not (first and second) or _SPELLINGS.get(first, first) == _SPELLINGS.get(second, second)
 
 
 def with_speeds(fields: Fields) -> Fields:
@@ -37,6 +43,8 @@ def sampled_variables(dataset: xr.Dataset, wanted: Collection[str] | None = None
 
 
 def describe_grid(grid: Grid) -> str:
+    if grid.is_nowhere:
+        return "a point without a position"
     return f"{grid.shape[0]} × {grid.shape[1]} points over {grid.bounds}"
 
 
@@ -104,8 +112,7 @@ class Loader:
                 dataset[name].variable,
                 {"sample": samples, **dict(zip(grid.dims, grid.shape, strict=True))},
             )
-            units = str(variable.attrs.get("units", self.units[name]))
-            if self.units[name] and _SPELLINGS.get(units, units) != _SPELLINGS.get(self.units[name], self.units[name]):
+            if not same_units(units := str(variable.attrs.get("units", "")), self.units[name]):
                 raise KMCastError(
                     f"{name} of '{source}' is in {units}, but is scored in {self.units[name]}. Convert it, or read "
                     "it with kmcast.open_fields, which does."

@@ -1,7 +1,7 @@
 """Collects what the files hold, keeping little for each, and decides which variables can be served."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,13 @@ from ...core.arrays import Indices
 from ...core.errors import KMCastError
 from ...core.grid import Grid, wrap_longitude
 from ...core.published import SCALED_U
-from ...core.variables import STATIC, VARIABLES
+from ...core.variables import STATIC
 from .derived import RECIPES, ingredients
-from .naming import wind_layer
+from .naming import KNOWN, SERVED, wind_layer
 from .source import Contents, Source
 
 log = logging.getLogger(__name__)
 
-SERVED = [*(name for name in VARIABLES if name not in STATIC), SCALED_U]
 _MOST_NAMED = 30
 
 
@@ -54,12 +53,15 @@ def _servable(held: set[str]) -> list[str]:
 
 
 class Catalogue:
-    def __init__(self, requested: list[str] | None) -> None:
-        self.requested = requested
+    """`own` are the variables that KMCast does not know, to serve beside the `requested` ones, or beside all."""
+
+    def __init__(self, requested: list[str] | None, own: Sequence[str] = ()) -> None:
+        self.requested, self.own = requested, own
+        self.others: dict[str, dict[str, str]] = {}  # every such variable in the files -> its attributes
         self.sources: list[Source] = []
         self.attrs: dict[str, Any] | None = None
         self._origins: dict[str, None] = {}
-        self._wanted = set(SERVED if requested is None else requested)
+        self._wanted = set(SERVED if requested is None else requested).union(own)
         self._useful = self._wanted.union(*(recipe.needs for recipe in RECIPES if self._wanted & set(recipe.makes)))
         self._grids: list[tuple[Grid, Grid, Indices | None]] = []  # as stored, as served, the column order
         self._example: tuple[Path, list[str]] | None = None
@@ -74,6 +76,13 @@ class Catalogue:
             self._guesses.setdefault(name, f"{path}: {problem}")
         for name, guess in contents.guesses.items():
             self._guesses.setdefault(name, f"{path}: {guess}")
+        for name, attrs in contents.others.items():
+            units = self.others.setdefault(name, attrs).get("units")
+            if name in self.own and attrs.get("units") != units:
+                raise KMCastError(
+                    f"{path} has {name} in '{attrs.get('units', '')}', and an earlier file in '{units or ''}'. Convert "
+                    f"it; or, if they are the same units, state them with +datasets.read.units.{name}=UNITS."
+                )
         self._example = self._example or (path, contents.holds)
         self._seen.update(name for source in contents.sources for name in source.layers)
         kept = [source for source in contents.sources if source.times is None or self._useful & set(source.layers)]
@@ -110,16 +119,20 @@ class Catalogue:
     def held(self) -> set[str]:
         return {name for source in self.sources if source.times for name in source.layers}
 
+    @property
+    def has_known(self) -> bool:
+        return bool(_servable(self.held))
+
     def variables(self) -> list[str]:
         """The variables with a time axis to serve: those requested, or all that there are."""
         servable = _servable(self.held)
         if self.requested is None:
-            names = [name for name in servable if name != SCALED_U or "u10" not in servable]
+            names = [name for name in servable if name != SCALED_U or "u10" not in servable] + list(self.own)
             if not names and not self._seen & set(STATIC):
                 raise self._missing("no variable that KMCast knows", "u10")
             return names
         static = self._seen & set(STATIC) if set(self.requested) <= set(STATIC) else STATIC
-        if missing := [name for name in self.requested if name not in (*servable, *static)]:
+        if missing := [name for name in self.requested if name not in (*servable, *static, *self.own)]:
             raise self._missing(f"no {', '.join(missing)}", missing[0])
         return [name for name in self.requested if name not in STATIC]
 
@@ -133,6 +146,11 @@ class Catalogue:
     def _missing(self, what: str, example: str) -> KMCastError:
         assert self._example is not None
         path, holds = self._example
+        if example not in KNOWN:
+            return KMCastError(
+                f"KMCast knows no variable {example}, and {path} has no series or field of that name. It holds "
+                f"{_listing(holds)}. Choose one of those, or from {', '.join(KNOWN)}."
+            )
         known = [*_servable(self._seen), *(name for name in STATIC if name in self._seen)]
         recognised = f" KMCast recognises {_listing(known)}." if known else ""
         if wind_layer(example, grid_relative=True) in self._seen - {example}:

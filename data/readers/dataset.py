@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,11 @@ from ...core.grid import Grid
 from ...core.published import SCALED_U
 from ...core.variables import STATIC, VARIABLES
 from ..paths import Paths, as_listed
-from .catalogue import SERVED, Catalogue
+from .catalogue import Catalogue
 from .derived import Cooking, Derived, Recipe, grid_angle, ingredients, recipe_for
 from .formats import scan_files
 from .lazy import Constant, Joined, lazy_array, read_layer
-from .naming import COSINE, SINE
+from .naming import COSINE, SINE, same_name
 from .netcdf.handles import close_files
 from .samples import Samples, to_dates
 from .source import Layer, Selection, Source
@@ -30,22 +32,30 @@ _SCALED_ATTRS = {"long_name": "eastward wind at 10 m, scaled to 0..1 by an unpub
 
 
 def open_fields(
-    paths: Paths, variables: Iterable[str] | None = None, *, options: ReadOptions | None = None
+    paths: Paths,
+    variables: Iterable[str] | None = None,
+    *,
+    options: ReadOptions | None = None,
+    also: Iterable[str] = (),
+    ensemble: bool = False,
 ) -> xr.Dataset:
     """Open NetCDF, wrfout or GRIB files as one Dataset, in SI units and with earth-relative wind.
 
     `paths` is a file, a folder, a glob or a list of these. `variables` defaults to all the known ones that the files
     hold; `terrain` and `landmask` come whenever they are there. Variables are float32 over (`member`, for ensembles;
     `sample`; the two grid dimensions). Values are read, and their ranges checked, when they are used.
+
+    Other variables keep their own names and units. They come when named, in any case, in `variables` or in `also`
+    (which need not be there), or when the files hold no known one. A series at a point is on a 1×1 grid. With
+    `ensemble`, a single labelled member has a `member` dimension too.
     """
     options = options or ReadOptions()
     requested = (
         None if variables is None else list(dict.fromkeys([variables] if isinstance(variables, str) else variables))
     )
-    _check_request(requested, options)
-    catalogue = Catalogue(requested)
-    for path, contents in scan_files(as_listed(paths), options):
-        catalogue.add(path, contents)
+    if options.wind_relative_to not in (None, "earth", "grid"):
+        raise KMCastError(f"datasets.read.wind_relative_to is {options.wind_relative_to}; it must be earth or grid.")
+    catalogue = _catalogue(as_listed(paths), requested, also, options)
     names, held, attrs = catalogue.variables(), catalogue.held, catalogue.attrs or {}
     needed = {layer for name in names for layer in ingredients(name, held)}
     timed = [source for source in catalogue.sources if needed & set(source.layers)]
@@ -66,11 +76,12 @@ def open_fields(
         samples.keep_complete({layer for name in names for layer in ingredients(name, held)})
         samples.report_gaps()
         layers = static | {name: Joined(name, timed, places, checked) for name, places in samples.places.items()}
-        coords |= _sample_coords(samples)
+        coords |= _sample_coords(samples, ensemble)
         dims = ("member", "sample", *grid.dims)["member" not in coords :]
         shape = (len(samples.members), len(samples.times.valid), *grid.shape)[-len(dims) :]
+        described = catalogue.others | {SCALED_U: _SCALED_ATTRS}
         data = {
-            name: (dims, lazy_array(layer, shape), _SCALED_ATTRS if name == SCALED_U else VARIABLES[name].attrs)
+            name: (dims, lazy_array(layer, shape), VARIABLES[name].attrs if name in VARIABLES else described[name])
             for name, layer in _served_layers(names, layers).items()
         } | data
     catalogue.report([*needed, *STATIC])
@@ -79,13 +90,25 @@ def open_fields(
     return fields
 
 
-def _check_request(requested: list[str] | None, options: ReadOptions) -> None:
-    known = [*SERVED, *STATIC]
-    mapped = [name for name in options.names if name not in ("lat", "lon", "time")]
-    if unknown := [name for name in [*(requested or ()), *mapped] if name not in known]:
-        raise KMCastError(f"KMCast knows no variable {', '.join(unknown)}. Choose from {', '.join(VARIABLES)}.")
-    if options.wind_relative_to not in (None, "earth", "grid"):
-        raise KMCastError(f"datasets.read.wind_relative_to is {options.wind_relative_to}; it must be earth or grid.")
+def _scan(paths: list[Path], catalogue: Catalogue, options: ReadOptions) -> Catalogue:
+    for path, contents in scan_files(paths, options):
+        catalogue.add(path, contents)
+    return catalogue
+
+
+def _catalogue(paths: list[Path], requested: list[str] | None, also: Iterable[str], options: ReadOptions) -> Catalogue:
+    """Which unknown variables to serve depends on all the files, so those take a second scan."""
+    first = _scan(paths, Catalogue(requested), options)
+    asked = [*(options.names if requested is None else requested), *also]
+    found = {name: held for name in asked if (held := same_name(name, first.others))}
+    own = list(dict.fromkeys(found.values() if found or requested is not None or first.has_known else first.others))
+    if not own:
+        return first
+    if requested is not None:
+        requested = list(dict.fromkeys([*(found.get(name, name) for name in requested), *own]))
+    return _scan(
+        paths, Catalogue(requested, own), replace(options, names={name: name for name in own} | dict(options.names))
+    )
 
 
 def _common_grid(sources: list[Source]) -> Grid:
@@ -134,14 +157,14 @@ def _held_throughout(names: list[str], held: set[str], samples: Samples) -> list
     return throughout or names
 
 
-def _sample_coords(samples: Samples) -> dict[str, Any]:
+def _sample_coords(samples: Samples, ensemble: bool) -> dict[str, Any]:
     times = samples.times
     coords: dict[str, Any] = {
         name: ("sample", to_dates(seconds, times.calendar), {"standard_name": name})
         for name, seconds in (("time", times.valid), ("forecast_reference_time", times.start))
         if seconds is not None
     }
-    if len(samples.members) > 1 or any(source.has_member_axis for source in samples.sources):
+    if len(samples.members) > 1 or any(one.has_member_axis or (ensemble and one.labelled) for one in samples.sources):
         coords["member"] = ("member", np.array(samples.members), {"standard_name": "realization"})
     return coords
 

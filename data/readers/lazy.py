@@ -35,7 +35,10 @@ def read_layer(source: Source, name: str, selection: Selection, checked: bool) -
 
 @dataclass(frozen=True)
 class Joined:
-    """One layer over all files. `places[member, sample]` is a source, and the member and sample within it."""
+    """One layer over all files. `places[member, sample]` is a source, and the member and sample within it.
+
+    A member that no file holds is NaN.
+    """
 
     name: str
     sources: list[Source]
@@ -47,6 +50,9 @@ class Joined:
         values = np.empty((len(places), *selection.shape[2:]), np.float32)
         order = np.argsort(places[:, 0], kind="stable")
         for group in np.split(order, np.flatnonzero(np.diff(places[order, 0])) + 1):
+            if places[group[0], 0] < 0:
+                values[group] = np.nan
+                continue
             (members, member), (samples, sample) = (np.unique(places[group, i], return_inverse=True) for i in (1, 2))
             part = selection._replace(members=members, samples=samples)
             block = read_layer(self.sources[places[group[0], 0]], self.name, part, self.checked)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...core.arrays import Array, Indices
 from ...core.errors import KMCastError
-from ...core.times import DAY, EPOCH_UNITS, time_step
+from ...core.times import EPOCH_UNITS, describe_step, time_step
 from .source import GREGORIAN, Source, Times
 
 log = logging.getLogger(__name__)
@@ -84,8 +84,8 @@ class Samples:
         return cls(sources, Times(valid, start if has_starts else None, next(iter(calendars))), members, places)
 
     def complete(self, layers: set[str]) -> Array:
-        """Which samples have all these layers, for every member."""
-        return np.asarray(np.all([(self.places[name][..., 0] >= 0).all(axis=0) for name in layers], axis=0))
+        """Which samples have all these layers, for some member."""
+        return np.asarray(np.all([(self.places[name][..., 0] >= 0).any(axis=0) for name in layers], axis=0))
 
     def split_by_variable(self, layers: set[str]) -> bool:
         """Whether the layers come in separate files, whose periods need not agree."""
@@ -99,14 +99,19 @@ class Samples:
             lacking = ", ".join(sorted(name for name in layers if not self.complete({name})[sample]))
             holder = self.sources[max(places[:, sample, 0].max() for places in self.places.values())]
             when = str(to_dates(self.times.valid[[sample]], self.times.calendar)[0])[:16]
-            members = " for every member" if len(self.members) > 1 else ""
-            problem = f"{holder.path} has {', '.join(holder.layers)} at {when}, but no file has {lacking}{members} then"
+            problem = f"{holder.path} has {', '.join(holder.layers)} at {when}, but no file has {lacking} then"
             if not complete.any() or not self.split_by_variable(layers):
                 raise KMCastError(f"{problem}. Fetch the missing data, or leave that file or variable out.")
             log.warning("Dropped %d times that lack a variable. For one, %s.", (~complete).sum(), problem)
         start = None if self.times.start is None else self.times.start[complete]
         self.times = Times(self.times.valid[complete], start, self.times.calendar)
         self.places = {name: self.places[name][:, complete] for name in layers}
+        absent = np.any([places[..., 0] < 0 for places in self.places.values()], axis=0)
+        if absent.any():
+            log.warning(
+                "%s: %d of %d members are missing at some times, and are NaN there (%d of %d fields).",
+                *(_describe(self.sources), absent.any(axis=1).sum(), len(absent), absent.sum(), absent.size),
+            )
 
     def report_gaps(self) -> None:
         valid, start = self.times.valid, self.times.start
@@ -116,9 +121,8 @@ class Samples:
         jumps = np.diff(valid[order])[np.diff(start[order]) == 0]
         gaps = jumps[jumps > 1.5 * step]  # the margin allows for months of unequal length
         if step and len(gaps):
-            usual = f"{step / DAY:g} d" if step >= DAY else f"{step / 3600:g} h"
             missing = int(np.rint(gaps / step - 1).sum())
-            where = _describe(self.sources)
+            where, usual = _describe(self.sources), describe_step(step)
             log.info("%s: %d gaps in the usual step of %s, with %d times missing.", where, len(gaps), usual, missing)
 
 

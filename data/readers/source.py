@@ -47,6 +47,7 @@ class Source:
     times: Times | None = None
     members: tuple[Any, ...] = (0,)
     has_member_axis: bool = False
+    labelled: bool = False  # the file says which member it is, though it may hold only one
     repeats_differ: bool = False  # equal times are overlapping forecasts whose starts were not saved
     unusable: dict[str, Indices] = field(default_factory=dict)  # the reason -> samples to drop
     columns: Indices | None = None  # the stored column of each of the grid's, where they were reordered
@@ -61,3 +62,4 @@ class Contents:
     problems: dict[str, str] = field(default_factory=dict)  # a variable that is there -> why it cannot be read
     withheld: dict[str, str] = field(default_factory=dict)  # the same, but an error only if asked for by name
     guesses: dict[str, str] = field(default_factory=dict)  # a variable -> what had to be assumed
+    others: dict[str, dict[str, str]] = field(default_factory=dict)  # a variable that we do not know -> its attributes

@@ -34,6 +34,28 @@ def test_runs_from_other_starts_are_refused_with_the_cause():
         pair_samples(samples([6], [0]), samples([6], [3]))
 
 
+def test_daily_means_stamped_at_noon_pair_with_those_stamped_at_midnight(caplog):
+    first, second = pair_samples(samples([12, 36, 60], [0, 0, 0]), samples([48, 24, 0]))
+    assert (first.tolist(), second.tolist()) == ([0, 1, 2], [2, 1, 0])
+    assert "paired by UTC day" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("forecast", "truth"),
+    [
+        (samples([12, 36]), samples([0, 24])),  # not forecasts
+        (samples([12, 36], [0, 24]), samples([0, 24])),  # a single lead
+        (samples([36, 60], [12, 12]), samples([24, 48])),  # whole days from noon
+        (samples([12, 60], [0, 0]), samples([0, 24, 48])),
+        (samples([12, 36], [0, 0]), samples([0, 48])),
+        (samples([12, 36], [0, 0]).assign(x=((), 0, {"cell_methods": "time: point"})), samples([0, 24])),
+    ],
+)
+def test_nothing_else_pairs_half_a_day_apart(forecast, truth):
+    with pytest.raises(KMCastError, match="no common times"):
+        pair_samples(forecast, truth)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_valid_time_is_in_one_split_only_and_the_splits_follow_each_other(seed):
     seconds = np.random.default_rng(seed).integers(0, 40, 150)

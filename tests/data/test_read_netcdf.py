@@ -77,8 +77,49 @@ def test_names_and_units(read, name, units, stored, ours, expected):
     ],
 )
 def test_look_alikes_are_not_taken(read, name, attrs, coords):
-    with pytest.raises(KMCastError, match=f"no variable that KMCast knows. It holds .*{name}"):
-        read(dataset({name: (DIMS, VALUES, attrs)}, **coords))
+    stored = dataset({name: (DIMS, VALUES, attrs)}, **coords)
+    if name in ("u200", "sp"):  # under its own name, it would pass for ours
+        with pytest.raises(KMCastError, match=f"no variable that KMCast knows. It holds .*{name}"):
+            read(stored)
+    else:
+        assert list(read(stored)) == [name]
+
+
+def test_unknown_variables_come_when_named_or_alone(read):
+    rain = {"tp": (DIMS, VALUES, {"units": "mm"})}
+    both = dataset(rain | {"u10": (DIMS, VALUES, EAST)})
+    assert list(read(both)) == ["u10"]
+    assert list(read(both, ["TP", "u10"])) == ["tp", "u10"]
+    assert read(both, ["rain"], names={"rain": "tp"}, units={"tp": "kg m-2"}).rain.units == "kg m-2"
+    alone = read(dataset(rain))
+    assert alone.tp.attrs == {"units": "mm"}
+    np.testing.assert_allclose(alone.tp, VALUES, rtol=1e-6)
+    for typo in ("pt", "U10"):
+        with pytest.raises(KMCastError, match=f"knows no variable {typo}.*It holds tp, u10"):
+            read(both, [typo])
+
+
+def test_an_unknown_variable_has_the_same_units_in_every_file(tmp_path):
+    for units, hours in (("m", 0), ("mm", 12)):
+        later = TIMES + pd.Timedelta(hours, "h")
+        dataset({"tp": (DIMS, VALUES, {"units": units})}, time=later).to_netcdf(tmp_path / f"{units}.nc")
+    with pytest.raises(KMCastError, match="mm.nc has tp in 'mm', and an earlier file in 'm'"):
+        open_fields(tmp_path)
+
+
+@pytest.mark.parametrize("select", [{"lat": 1, "lon": 2}, {"lat": [1], "lon": [2]}, {"lat": 1, "lon": 2, "drop": True}])
+def test_a_series_at_a_point_is_a_grid_of_one(read, select):
+    fields = read(dataset({"tas": (DIMS, VALUES, {"units": "degC"})}).isel(**select))
+    np.testing.assert_allclose(fields.t2m, VALUES[:, 1:2, 2:3] + 273.15, rtol=1e-6)
+    placed = "drop" not in select
+    assert (fields.lat.item(), fields.lon.item()) == ((11, 2) if placed else (0, 0))
+    assert fields.attrs == ({} if placed else {"placeholder_grid": 1})
+
+
+def test_a_grid_without_coordinates_is_not_mistaken_for_a_point(read):
+    stored = dataset({"u10": (DIMS, VALUES, EAST), "count": ("time", np.arange(4))})
+    with pytest.raises(KMCastError, match="no latitude or longitude that is known"):
+        read(stored.rename(lat="row", lon="column"))
 
 
 def test_levels_are_chosen_by_value_in_any_dimension_order(read):

@@ -124,8 +124,9 @@ def test_a_360_day_axis(formats):
     (path,) = formats.glob("cmip/mrsos*")
     fields = open_fields(path, options=ReadOptions(names={"u10": "mrsos"}, units={"mrsos": "m/s"}))
     assert fields.time.values[89] == cftime.Datetime360Day(2006, 2, 30, 12)
-    with pytest.raises(KMCastError, match="no variable that KMCast knows.*mrsos"):
-        open_fields(path)
+    assert list(open_fields(path)) == ["mrsos"]
+    with pytest.raises(KMCastError, match="has no u10. It holds .*mrsos"):
+        open_fields(path, ["u10"])
 
 
 def test_wrf_wind_is_turned_by_the_bearings_of_its_grid(formats):

@@ -46,6 +46,7 @@ def scan_grib(path: Path, options: ReadOptions) -> Contents:
                 sources[key] = Source(
                     path, geometry.grid, {}, times, (product.member,), x_decreases=geometry.x_decreases
                 )
+                sources[key].labelled = bool(product.member)
             stated = options.wind_relative_to == "grid" if options.wind_relative_to else geometry.grid_relative
             name = wind_layer(product.layer, stated and not geometry.grid.rectilinear)
             sources[key].layers.setdefault(name, Encoded(location, field, product.scale))

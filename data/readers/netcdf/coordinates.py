@@ -24,21 +24,20 @@ _AXIS_NAMES = {
 @dataclass(frozen=True)
 class Placement:
     grid: Grid
-    rows: str
-    columns: str
+    rows: str | None  # a point has no dimensions
+    columns: str | None
     x_decreases: bool = False
 
 
 def find_coordinate(header: Header, dims: tuple[str, ...], axis: str, names: dict[str, str]) -> Entry | None:
-    """The latitude (`axis="lat"`) or longitude over some of these dimensions."""
+    """The latitude (`axis="lat"`) or longitude over some of these dimensions; given none, a single value."""
     if names.get(axis) in header.entries:
         return header.entries[names[axis]]
     standard_name, units, usual_names = _SIGNS[axis]
     candidates = [
         entry
         for entry in header.entries.values()
-        if entry.dims
-        and set(entry.dims) <= set(dims)
+        if (entry.dims and set(entry.dims) <= set(dims) if dims else set(entry.sizes.values()) <= {1})
         and not entry.text("standard_name").startswith(("grid_", "projection_"))
         and entry.name not in ("rlat", "rlon")
         and (
@@ -89,6 +88,14 @@ def place(header: Header, variable: Entry, names: dict[str, str]) -> Placement |
         return None
     x = values_of(header.entries[columns]) if columns in header.entries else np.zeros(1)
     return Placement(checked_grid(header, *points), rows, columns, bool(x.flat[-1] < x.flat[0]))
+
+
+def place_point(header: Header, names: dict[str, str]) -> Placement:
+    """Where a file without a grid says that its series are, if it does."""
+    lat, lon = (find_coordinate(header, (), axis, names) for axis in _SIGNS)
+    if lat and lon:
+        return Placement(checked_grid(header, values_of(lat).ravel()[:1], values_of(lon).ravel()[:1]), None, None)
+    return Placement(Grid.nowhere(), None, None)
 
 
 def _unproject(header: Header, mapping: Entry, x: Entry, y: Entry) -> list[Floats]:

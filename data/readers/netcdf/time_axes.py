@@ -9,18 +9,14 @@ import numpy as np
 
 from ....core.arrays import Floats, Indices
 from ....core.errors import KMCastError
-from ....core.times import DAY, EPOCH_UNITS
+from ....core.times import EPOCH_UNITS
+from ...units import unit_seconds
+from ..naming import LEAD_NAME, START_NAME
 from ..source import GREGORIAN, Times
 from .handles import Entry, Header
 from .stored import values_of
 
-_SECONDS = {
-    **{"nanosecond": 1e-9, "microsecond": 1e-6, "millisecond": 1e-3, "second": 1, "sec": 1, "": 1},
-    **{"minute": 60, "min": 60, "hour": 3600, "hr": 3600, "h": 3600, "day": DAY, "d": DAY},
-}
 _CALENDARS = {"": GREGORIAN, "standard": GREGORIAN, "gregorian": GREGORIAN, "365_day": "noleap", "366_day": "all_leap"}
-_START = re.compile(r"(forecast_reference_time|ref_?time\d*|(init|start|base|analysis)\w*|run|s)", re.IGNORECASE)
-_LEAD = re.compile(r"(forecast_period|forecast_hour|lead\w*|step|prediction_timedelta|l)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class TimeAxes:
 
 
 def _unit_seconds(header: Header, entry: Entry, unit: str) -> float:
-    if not unit or (seconds := _SECONDS.get(unit.lower().removesuffix("s"))) is None:
+    if (seconds := unit_seconds(unit)) is None:
         raise KMCastError(
             f"{header.path}: {entry.name} is in units of '{unit}', which have no fixed length. Give it a units "
             "attribute in days, hours, minutes or seconds."
@@ -71,6 +67,11 @@ def _plays(entry: Entry, part: re.Pattern[str]) -> bool:
     return bool(part.fullmatch(entry.text("standard_name")) or part.fullmatch(entry.name))
 
 
+def is_time(entry: Entry) -> bool:
+    """Whether it holds dates or leads."""
+    return _is_date(entry) or _plays(entry, LEAD_NAME)
+
+
 def _preference(entry: Entry, listed: list[str], names: dict[str, str]) -> tuple[int, ...]:
     is_declared = entry.name in (*listed, *entry.dims) or entry.text("standard_name") == "time"
     return entry.name == names.get("time"), entry.name == "valid_time", len(entry.dims), is_declared
@@ -84,9 +85,9 @@ def time_axes(
     nearby = [entry for entry in header.entries.values() if set(entry.dims) <= dims and entry.dtype.kind in "iuf"]
     nearby.sort(key=lambda entry: _preference(entry, listed, names), reverse=True)
     dates = [entry for entry in nearby if _is_date(entry)]
-    valid = _first(entry for entry in dates if not _plays(entry, _START))
-    start = _first(entry for entry in dates if _plays(entry, _START))
-    lead = _first(entry for entry in nearby if _plays(entry, _LEAD) and not _is_date(entry))
+    valid = _first(entry for entry in dates if not _plays(entry, START_NAME))
+    start = _first(entry for entry in dates if _plays(entry, START_NAME))
+    lead = _first(entry for entry in nearby if _plays(entry, LEAD_NAME) and not _is_date(entry))
     if valid and lead and not set(lead.dims) <= set(valid.dims):
         valid, start = None, start or valid  # (time, step): the "time" is the start
     elif valid and lead and not lead.text("units"):

@@ -1,0 +1,1 @@
+"""Ensemble forecasts by member, start and lead, and the truth at their valid times."""
