@@ -1,6 +1,7 @@
 """Matplotlib plumbing. Panels are placed by hand: a layout engine would double the time that a report takes."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -66,7 +67,11 @@ class Canvas:
 
     def legend(self, entries: dict[str, Artist]) -> None:
         labels = [printable(label, 24) for label in entries]
-        self.figure.legend(list(entries.values()), labels, loc="upper center", ncols=7, frameon=False, borderaxespad=0)
+        inches = sum(0.6 + 0.065 * len(label) for label in labels)
+        columns = math.ceil(len(labels) / max(math.ceil(inches / self.width), 1)) or 1
+        self.figure.legend(
+            list(entries.values()), labels, loc="upper center", ncols=columns, frameon=False, borderaxespad=0
+        )
 
     def finish(self, title: str, caption: str, *, raster: bool = False) -> Figure:
         """SVG, or PNG for maps."""

@@ -1,6 +1,7 @@
 """The verification report's curves."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -81,39 +82,25 @@ class Curves:
         seen = sorted(
             (name for name in events if events[name] and events[name] < 1), key=lambda name: abs(events[name] - 0.2)
         )
-        drawn = [
-            *(
-                [
-                    (
-                        self._ranks,
-                        "A flat rank histogram is calibrated; a U is too narrow, a dome too wide, a slope biased.",
-                    )
-                ]
-                if ensembles
-                else []
-            ),
-            *(
-                [(self._reliability, "On the diagonal, an event happens as often as it is forecast.")]
-                if ensembles and seen
-                else []
-            ),
-            *(
-                [(self._quantiles, "Quantiles on the diagonal have the truth's distribution, tails included.")]
-                if self.reference
-                else []
-            ),
-        ]
+        drawn: dict[str, Callable[[Axes], None]] = {}  # by caption
+        if ensembles:
+            caption = "A flat rank histogram is calibrated; a U is too narrow, a dome too wide, a slope biased."
+            drawn[caption] = partial(self._ranks, ensembles)
+        if ensembles and seen:
+            caption = "On the diagonal, an event happens as often as it is forecast."
+            drawn[caption] = partial(self._reliability, ensembles, seen[0])
+        if self.reference:
+            drawn["Quantiles on the diagonal have the truth's distribution, tails included."] = self._quantiles
         if not drawn:
             return None
-        self.ensembles, self.event = ensembles, next(iter(seen), "")
-        for axes, (draw, _) in zip(self._panels(len(drawn)), drawn, strict=True):
+        for axes, draw in zip(self._panels(len(drawn)), drawn.values(), strict=True):
             draw(axes)
-        return self._finish(f"Calibration of {self.variable}", " ".join(caption for _, caption in drawn))
+        return self._finish(f"Calibration of {self.variable}", " ".join(drawn))
 
-    def _ranks(self, axes: Axes) -> None:
+    def _ranks(self, ensembles: Scores, axes: Axes) -> None:
         axes.axhline(1, color="grey", linewidth=0.8, linestyle="--")
         highest = 1.6
-        for source, found in self.ensembles.items():
+        for source, found in ensembles.items():
             heights = np.array(found["rank_histogram"]) * len(found["rank_histogram"])
             self._line(axes, source, np.repeat(np.linspace(0, 1, len(heights) + 1), 2)[1:-1], np.repeat(heights, 2))
             highest = max(highest, heights.max())
@@ -126,14 +113,14 @@ class Curves:
             xticks=[],
         )
 
-    def _reliability(self, axes: Axes) -> None:
+    def _reliability(self, ensembles: Scores, event: str, axes: Axes) -> None:
         axes.axline((0, 0), slope=1, color="grey", linewidth=0.8, linestyle="--")
-        for source, found in self.ensembles.items():
-            probability, observed, count = map(np.array, found["events"][self.event]["reliability"].values())
+        for source, found in ensembles.items():
+            probability, observed, count = map(np.array, found["events"][event]["reliability"].values())
             common = count >= _RARE * count.sum()
             self._line(axes, source, probability[common], observed[common], "o")
         axes.set(
-            title=printable(f"Reliability, {self.variable} {self.event}"),
+            title=printable(f"Reliability, {self.variable} {event}"),
             xlabel="Forecast probability",
             ylabel="Observed frequency",
             xlim=(-0.02, 1.02),
@@ -147,10 +134,23 @@ class Curves:
             self._line(axes, source, true, found["quantiles"].values(), "o")
         axes.set(title="Q-Q, 0.1% to 99.9%", xlabel=f"True {self.label}", ylabel=f"Forecast {self.label}")
 
+    def by_lead(self) -> Figure | None:
+        leads = {source: found.get("by", {}).get("lead_hours", {}) for source, found in self.own.items()}
+        if len(leads[MODEL]) < 2:
+            return None
+        hours = np.array(list(leads[MODEL]), float)
+        x, unit = (hours / 24, "d") if hours.max() > 240 else (hours, "h")
+        keys = ["crps", "spread_skill" if self.own[MODEL]["members"] > 1 else "rmse", "bias"]
+        for axes, key in zip(self._panels(len(keys)), keys, strict=True):
+            axes.axhline(key == "spread_skill", color="grey", linewidth=0.8, linestyle="--")
+            for source, groups in leads.items():
+                self._line(axes, source, x, (group[key] for group in groups.values()), "o" if len(x) <= 20 else "")
+            axes.set(title=score_label(key), xlabel=f"Lead time, {unit}")
+        return self._finish(f"Scores of {self.label}, by lead time", "The dashed line is that of a perfect forecast.")
+
     def breakdown(self) -> Figure | None:
-        kinds = [
-            kind for kind, groups in self.own[MODEL].get("by", {}).items() if len(groups) > 1 and kind != "station"
-        ]
+        by = self.own[MODEL].get("by", {})
+        kinds = [kind for kind, groups in by.items() if len(groups) > 1 and kind not in ("station", "lead_hours")]
         if not kinds:
             return None
         for axes, kind in zip(self._panels(len(kinds), 2 if len(kinds) == 4 else 3, 1.7), kinds, strict=True):

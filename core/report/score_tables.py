@@ -10,6 +10,7 @@ from .wording import score_label, source_label, unit_label, variable_label
 # The value that each ranked score has for a perfect forecast.
 _IDEAL = {"spread_skill": 1.0} | dict.fromkeys(("mae", "rmse", "bias", "crps", "spectral_distance", "p99_error"), 0.0)
 _IDEAL |= dict.fromkeys(("quantile_error", "seasonal_cycle_rmse", "direction_distance", "joint_distance"), 0.0)
+_ERRORS = ["bias", "mae", "rmse", "within_tolerance", "count"]
 _MOST_STATION_ROWS = 600
 
 
@@ -107,6 +108,20 @@ class ScoreTables:
         )
         return self.grouped("Event", of_source, keys, caption, folded)
 
+    def event_errors(self) -> Table:
+        def of_source(found: Scores) -> Scores:
+            return {name: event for name, event in found.get("events", {}).items() if event["count"]}
+
+        caption = (
+            "Errors when the truth has the event, such as heat or frost. Even a perfect ensemble's mean falls short of "
+            "the extremes that happen, so compare the sources with each other, not with zero."
+        )
+        return self.grouped("Event", of_source, _ERRORS, caption)
+
+    def change_errors(self) -> Table:
+        caption = "The error of the change over the lag: the forecast's change within one run, minus the true change."
+        return self.grouped("Lag, h", lambda found: found.get("change_errors", {}), _ERRORS, caption)
+
     def kinematics(self) -> Table:
         def of_source(found: Scores) -> Scores:
             return {
@@ -177,7 +192,9 @@ class ScoreTables:
 def data_card(scores: Scores) -> Table:
     data = scores["data"]
     grid = " × ".join(map(str, data["grid_shape"])) + " points"
-    if data["spacing_km"]:
+    if data["grid_shape"] == [1, 1]:
+        grid = f"one point, {data['area'] or 'without a position'}"
+    elif data["spacing_km"]:
         grid += f", {' × '.join(f'{km:.1f}' for km in data['spacing_km'])} km apart; {data['area']}"
     training, stations = data["training_period"], data.get("stations", {})
     rows: list[tuple[str, Any]] = [
@@ -185,7 +202,7 @@ def data_card(scores: Scores) -> Table:
         ("Ground truth", data["truth_kind"]),
         ("Simulated data", "yes" if data["simulated"] else None),
         ("Pairing", "paired by valid time" if data["paired"] else "unpaired"),
-        ("Scale factor", f"{data['scale_factor']:.1f}" if data["scale_factor"] else "unknown"),
+        ("Scale factor", f"{data['scale_factor']:.1f}" if data["scale_factor"] else None),
         ("Grid", grid),
         ("Scored period", " to ".join(data["period"])),
         ("Samples", f"{data['samples']:,}, at {data['valid_times']:,} valid times"),

@@ -45,6 +45,11 @@ def _small_scales(tables: ScoreTables, curves: list[Curves], unit: str) -> Secti
         ["spectral_distance", "welch_distance", "spectral_slope", "correlation_length"],
         f"Of one member. Spectral distances are best at 0; the slope and the length ({unit}) should be the truth's.",
     )
+    figures = [each.spectra(unit) for each in curves]
+    return Section("Are the small scales credible?", [*figures, spectra, tables.kinematics()])
+
+
+def _changes(tables: ScoreTables) -> Section:
     ramps = tables.grouped(
         "Lag, h",
         lambda found: found.get("lag_hours", {}),
@@ -52,8 +57,7 @@ def _small_scales(tables: ScoreTables, curves: list[Curves], unit: str) -> Secti
         "Of one member. Fields drawn independently at each time persist less than the truth, and change more.",
         "Persistence and ramps",
     )
-    figures = [each.spectra(unit) for each in curves]
-    return Section("Are the small scales credible?", [*figures, spectra, tables.kinematics(), ramps])
+    return Section("Are the changes in time right?", [tables.change_errors(), ramps])
 
 
 def _odds_and_extremes(tables: ScoreTables, curves: list[Curves]) -> Section:
@@ -76,7 +80,7 @@ def _odds_and_extremes(tables: ScoreTables, curves: list[Curves]) -> Section:
         "How often both pass the truth's 95th percentiles at once, winds by magnitude. Compare with the truth's row.",
         "Joint extremes",
     )
-    blocks = [*figures, intervals, tables.events(), distribution, joint, tables.return_levels()]
+    blocks = [*figures, intervals, tables.events(), tables.event_errors(), distribution, joint, tables.return_levels()]
     return Section("Are the odds and the extremes right?", blocks)
 
 
@@ -85,9 +89,11 @@ def _grid_sections(verification: Verification, scores: Scores) -> list[Section]:
     breakdowns = [each.breakdown() for each in curves]
     return [
         _headline(tables),
+        Section("By lead time", [each.by_lead() for each in curves]),
         Section("Fields", [*example_maps(verification)]),
         _coarse_scale(tables),
         _small_scales(tables, curves, verification.setting.distance_unit),
+        _changes(tables),
         _odds_and_extremes(tables, curves),
         Section("Does it hold everywhere?", [*error_maps(verification), *breakdowns, tables.breakdown()]),
     ]
@@ -100,17 +106,19 @@ def _station_section(verification: Verification, scores: Scores) -> Section:
     drawn, alone = Curves(scores, "stations", suite.drawn.name), "reference" not in scores
     blocks = [
         tables.of(
-            [*_CORE, "vector_rmse", "direction_mae", "count"],
+            [*_CORE, "within_tolerance", "kl_divergence", "vector_rmse", "direction_mae", "count"],
             f"Matched by {suite.stations.matching}. {_HEADLINE_CAPTION}",
         ),
         tables.skill(),
         drawn.station_series(suite),
-        *([drawn.calibration(), drawn.breakdown()] if alone else []),
+        *([drawn.by_lead(), drawn.calibration(), drawn.breakdown()] if alone else []),
         *(
             tables.by_station(name, folded=name != suite.drawn.name)
             for name in sorted(suite.errors, key=suite.drawn.name.__ne__)
         ),
         tables.events("Events"),
+        tables.event_errors(),
+        tables.change_errors(),
         tables.breakdown(),
     ]
     return Section("Stations", blocks)

@@ -1,5 +1,6 @@
 """How the report names scores, sources and units."""
 
+from ..verification.loading import same_units
 from ..verification.quantities import WIND_UNITS
 
 SCORE_LABELS = {
@@ -40,15 +41,21 @@ SCORE_LABELS = {
     "uv_correlation_error": "Its absolute error",
     "hour": "Hour of day, UTC",
 }
-STATION_SOURCES = {"bilinear": "coarse input", "truth": "fine model"}
+_SOURCES = {
+    "raw": "raw ensemble",
+    "debiased": "bias by lead removed",
+    "linear": "linear, ordinary CRPS",
+    "linear_fair": "linear, fair CRPS",
+}
+_STATION_SOURCES = _SOURCES | {"bilinear": "coarse input", "truth": "fine model"}
 
 
 def score_label(key: str) -> str:
-    return SCORE_LABELS.get(key, key.replace("_", " ").capitalize())
+    return SCORE_LABELS.get(key) or _SOURCES.get(key) or key.replace("_", " ").capitalize()
 
 
 def source_label(source: str, place: str) -> str:
-    return STATION_SOURCES.get(source, source) if place == "stations" else source
+    return (_STATION_SOURCES if place == "stations" else _SOURCES).get(source, source)
 
 
 def unit_label(units: str) -> str:
@@ -56,4 +63,4 @@ def unit_label(units: str) -> str:
 
 
 def variable_label(name: str, units: str) -> str:
-    return f"{name}, {unit_label(units)}" if units else name
+    return name if same_units(units, "1") else f"{name}, {unit_label(units)}"

@@ -46,6 +46,7 @@ def _tables(own: Scores) -> dict[str, Iterable[Scores]]:
         "quantiles": ({"level": float(level), "quantile": value} for level, value in own.get("quantiles", {}).items()),
         "spectra": _curve(own.get("spectrum", {})),
         "ramps": _labelled("lag_hours", own.get("lag_hours", {})),
+        "changes": _labelled("lag_hours", own.get("change_errors", {})),
         "kinematics": _labelled("quantity", kinematics),
         "joint_tails": _labelled("with", own.get("joint_exceedance", {})),
         "return_levels": _labelled("period_years", own.get("return_levels", {}).get("levels", {})),

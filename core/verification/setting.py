@@ -13,7 +13,7 @@ from ..metrics.bootstrap import BlockBootstrap, default_block_length
 from ..times import DAY, time_step, to_seconds
 
 Groups = dict[str, dict[str, Indices]]  # kind of breakdown -> label -> positions
-_SMALLEST_FIELD = 4
+_SMALLEST_FIELD, _FEWEST_POINTS = 4, 128
 
 
 def _check(options: VerifyOptions) -> None:
@@ -34,6 +34,11 @@ def _check(options: VerifyOptions) -> None:
 
 def _by_value(values: Array) -> dict[str, Indices]:
     return {f"{value:g}": np.flatnonzero(values == value) for value in np.unique(values)}
+
+
+def some_points(points: int, wanted: int) -> Indices:
+    """A fixed random choice, for scores that must hold many samples at once; at least 128, or all."""
+    return np.sort(np.random.default_rng(0).choice(points, min(points, max(wanted, _FEWEST_POINTS)), replace=False))
 
 
 class Setting:
@@ -59,6 +64,10 @@ class Setting:
 
     def __len__(self) -> int:
         return len(self.seconds)
+
+    @property
+    def period(self) -> list[str]:
+        return [self.time_label(int(find(self.seconds))) for find in (np.argmin, np.argmax)]
 
     def time_label(self, position: int) -> str:
         return str(self.times[position])[:16].replace("T", " ") if self.real_times else f"sample {position}"

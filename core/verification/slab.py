@@ -14,7 +14,7 @@ from ..metrics.ensemble import sort_members
 Source = Callable[[Indices], xr.Dataset]  # the loaded fields at those sample positions
 Scores = dict[str, Any]
 MODEL, TRUTH, BILINEAR, CLIMATOLOGY = "model", "truth", "bilinear", "climatology"
-BASELINES = (BILINEAR, "regression", CLIMATOLOGY)
+BASELINES = (BILINEAR, "regression", CLIMATOLOGY, "raw")
 
 
 @dataclass(eq=False)

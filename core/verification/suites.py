@@ -12,6 +12,7 @@ from .quantities import SPEEDS, Quantity
 from .setting import Groups, Setting
 from .slab import CLIMATOLOGY, TRUTH, Scores, Slab, Tally
 from .stations import Stations
+from .tallies.changes import ChangeTally
 from .tallies.distribution import DistributionTally
 from .tallies.errors import ErrorTally
 from .tallies.probability import EventTally, RankTally
@@ -30,12 +31,16 @@ class Suite:
     ) -> None:
         self.errors: dict[str, ErrorTally] = {}
         self.tallies: dict[str, list[Tally]] = defaultdict(list)
-        widths = [
-            width for width in dict.fromkeys(setting.options.neighbourhoods) if len(shape) == 2 and width <= min(shape)
-        ]
+        points, on_grid = int(np.prod(shape)), len(shape) == 2
+        widest = min(shape) if on_grid and points > 1 else 0
+        widths = [width for width in dict.fromkeys(setting.options.neighbourhoods) if width <= widest]
         for quantity in quantities:
-            errors = self.errors[quantity.name] = ErrorTally(quantity, setting, int(np.prod(shape)), groups)
+            errors = self.errors[quantity.name] = ErrorTally(quantity, setting, points, groups)
             self.tallies[quantity.name] = [errors, RankTally(), EventTally(quantity, widths)]
+            self.tallies[quantity.name] += [
+                ChangeTally(quantity, setting, points),
+                DistributionTally(describes_truth=on_grid),
+            ]
             if quantity.name in SPEEDS:
                 self.tallies[quantity.name].append(VectorTally())
 
@@ -69,7 +74,7 @@ class GridSuite(Suite):
         super().__init__(scored, setting, setting.grid.shape, setting.grid_groups)
         self.series = {quantity.name: SeriesTally(quantity, setting) for quantity in scored}
         for name, tallies in self.tallies.items():
-            tallies += [DistributionTally(), self.series[name]]
+            tallies.append(self.series[name])
             if setting.spatial:
                 tallies += [SimilarityTally(), SpectrumTally(setting), VariogramTally(setting)]
             if name in SPEEDS and setting.spatial and setting.real_grid:

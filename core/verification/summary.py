@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..grid import Grid
 from ..metrics.bootstrap import RESAMPLES
 from .card import DataCard
 from .slab import BILINEAR, CLIMATOLOGY, MODEL, Scores
@@ -14,6 +15,13 @@ from .tallies.wind import CALM
 from .verifier import Verification
 
 _NOT_STATED = "not stated"
+_OF_FIELDS = ("mean_field_rmse", "ssim", "spectral_distance", "distances", "coarse_rmse")
+_CALIBRATION_BASELINES = {
+    "raw": "The ensemble as it was given.",
+    "debiased": "The raw ensemble, with its mean bias by lead removed.",
+    "linear": "The linear calibration a + b × mean + c × (member - mean), fitted on the ordinary CRPS.",
+    "linear_fair": "The same linear calibration, fitted on the fair CRPS.",
+}
 
 
 def plain(value: Any) -> Any:
@@ -65,6 +73,11 @@ def _trained_samples(verification: Verification, period: tuple[str, str]) -> int
     return sum(start <= time and time[: len(end)] <= end for time in times)
 
 
+def _position(grid: Grid) -> str | None:
+    placed = grid.is_point and not grid.is_nowhere
+    return f"longitude {grid.lon.item():.2f}, latitude {grid.lat.item():.2f}" if placed else None
+
+
 def _data_card(verification: Verification, scores: Scores, card: DataCard) -> Scores:
     setting, loader, stations = verification.setting, verification.loader, verification.stations
     data: Scores = {
@@ -74,8 +87,8 @@ def _data_card(verification: Verification, scores: Scores, card: DataCard) -> Sc
         "scale_factor": loader.scale_factor if loader.coarse_grid and setting.real_grid else None,
         "grid_shape": setting.grid.shape,
         "spacing_km": setting.spacing if setting.real_grid else None,
-        "area": str(setting.grid.bounds) if setting.real_grid else None,
-        "period": [setting.time_label(int(find(setting.seconds))) for find in (np.argmin, np.argmax)],
+        "area": str(setting.grid.bounds) if setting.real_grid else _position(setting.grid),
+        "period": setting.period,
         "samples": len(setting),
         "valid_times": len(setting.valid_times),
         "training_period": card.training_period,
@@ -98,7 +111,7 @@ def _data_card(verification: Verification, scores: Scores, card: DataCard) -> Sc
 def _definitions(verification: Verification, scores: Scores) -> dict[str, str]:
     setting = verification.setting
     climatology = CLIMATOLOGY in verification.loader.sources
-    return {
+    definitions = {
         "point scores": "Of the ensemble mean, over all samples and points; for speed, of the mean of the members' "
         "speeds. Bias is forecast minus truth.",
         "crps": "The fair CRPS, which does not favour large ensembles. For one member it is the MAE.",
@@ -110,7 +123,9 @@ def _definitions(verification: Verification, scores: Scores) -> dict[str, str]:
         "variance_ratio": "The variance of all members over that of the truth.",
         "ssim": "In 7 × 7 windows, with each true field's range. PSNR uses the range of all true fields.",
         "direction_mae": f"Degrees, of the mean wind, where the true speed is at least {CALM:g} m/s.",
-        "events": "Each member counts as a forecast. FSS is of the first member, by window width in cells.",
+        "events": "Each member counts as a forecast. FSS is of the first member, by window width in cells. Bias, MAE "
+        "and RMSE are of the ensemble mean, over the cases in which the truth has the event.",
+        "change_errors": "The ensemble mean's change over the lag, within one forecast run, minus the true change.",
         "spectral_distance": "RMS of 10 log10(forecast / truth) in dB, over 14 equal bands from 1/16 to 1/2 cycles a "
         "cell, for the first member's mean power. The slope is fitted to the radial spectrum over the same band.",
         "distances": f"Wavelengths, variograms and correlation lengths are in {setting.distance_unit}.",
@@ -122,6 +137,11 @@ def _definitions(verification: Verification, scores: Scores) -> dict[str, str]:
         "skill": f"1 - score / the other's score, with a 95% interval from {RESAMPLES:,} resamples of blocks of "
         f"{setting.bootstrap.block_length} valid times. Under four blocks give no interval.",
     }
+    if setting.grid.is_point:
+        definitions = {key: text for key, text in definitions.items() if key not in _OF_FIELDS}
+    if "raw" in (sources := verification.loader.sources):
+        definitions |= {name: text for name, text in _CALIBRATION_BASELINES.items() if name in sources}
+    return definitions
 
 
 def _warnings(verification: Verification, data: Scores) -> list[str]:
@@ -160,8 +180,9 @@ def headline(scores: Scores) -> str:
     lines = []
     for place in ("grid", "stations"):
         for variable, own in scores.get(place, {}).get(MODEL, {}).items():
-            if shown := [column for column in columns if column in own]:
-                title = f"{variable} ({scores['data']['units'][variable]}), {place}"
+            if shown := [column for column in columns if own.get(column) is not None]:
+                units = scores["data"]["units"][variable]
+                title = f"{variable} ({units}), {place}" if units else f"{variable}, {place}"
                 lines.append(f"{title:<26}" + "".join(f"{column:>{max(len(column), 6) + 2}}" for column in shown))
                 for source, found in scores[place].items():
                     if variable in found:

@@ -57,7 +57,7 @@ class Verification:
         self._check_coverage()
 
     def _extent(self) -> str:
-        first, last = (self.setting.time_label(int(find(self.setting.seconds))) for find in (np.argmin, np.argmax))
+        first, last = self.setting.period
         return f"The forecast spans {self.setting.grid.bounds}, {first} to {last} UTC: give stations within that."
 
     def _stream(self, size: int) -> None:
@@ -73,7 +73,8 @@ class Verification:
                     for suite in (self.on_grid, self.at_stations):
                         if suite:
                             suite.add(positions, loaded)
-                    self._choose_example(positions, loaded)
+                    if self.setting.spatial:
+                        self._choose_example(positions, loaded)
                 progress.update(len(positions))
 
     def _prepare(self, first: dict[str, Fields]) -> None:
@@ -111,7 +112,9 @@ class Verification:
             if tally.masked:
                 self.warnings.append(
                     f"{tally.masked:,} of {tally.masked + tally.scored:,} values of {name} are missing in some source, "
-                    "and are masked in all. The edges of gaps within a field add to every source's spectrum."
+                    "and are masked in all."
+                    + self.setting.spatial
+                    * " The edges of gaps within a field add to every source's spectrum."
                 )
 
     def scores(self) -> Scores:

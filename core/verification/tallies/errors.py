@@ -123,11 +123,12 @@ class ErrorTally:
         pearson, variance_ratio = self.values.compare(name, sums, pooled=True)
         anomalies = self.anomalies if CLIMATOLOGY in self.sums else self.values
         anomaly_correlation, anomaly_variance_ratio = anomalies.compare(name, sums, pooled=CLIMATOLOGY in self.sums)
+        field_rmse = np.sqrt(scored[_MEMBER_SQUARED] / scored[_COUNT]).sum() / scored.shape[1]
         return {
             **sums.summary(total),
             "members": sums.size,
             "missing": self.missing[name],
-            "mean_field_rmse": np.sqrt(scored[_MEMBER_SQUARED] / scored[_COUNT]).sum() / scored.shape[1],
+            "mean_field_rmse": None if self.setting.grid.is_point else field_rmse,
             "crps_ordinary": total[_ORDINARY] / total[_COUNT],
             "spread": np.sqrt(total[_VARIANCE] / total[_COUNT]) if sums.size > 1 else None,
             "tolerance": sums.tolerance,

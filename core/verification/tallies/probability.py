@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...metrics.ensemble import rank_counts
+from ...metrics.errors import error_scores, error_sums
 from ...metrics.events import (
     brier_scores,
     contingency_scores,
@@ -54,18 +55,25 @@ class RankTally:
 
 
 class EventTally:
-    """Contingency and Brier scores from all members; FSS, in the given neighbourhoods, from the first."""
+    """Contingency and Brier scores from all members; FSS, in the given neighbourhoods, from the first.
+
+    The errors of the mean are those of the cases in which the truth has the event.
+    """
 
     def __init__(self, quantity: Quantity, neighbourhoods: list[int]) -> None:
-        self.events, self.neighbourhoods = quantity.events, neighbourhoods
+        self.events, self.tolerance, self.neighbourhoods = quantity.events, quantity.tolerance, neighbourhoods
         self.tables: dict[str, Any] = defaultdict(lambda: defaultdict(int))
+        self.errors: dict[tuple[object, ...], Any] = defaultdict(int)
         self.fractions: dict[tuple[object, ...], Any] = defaultdict(int)
 
     def add(self, slab: Slab) -> None:
         for event in self.events:
             observed = slab.masked(event.occurs(slab.truth))
             observed_counts = {width: neighbourhood_counts(observed, width) for width in self.neighbourhoods}
+            cases = np.flatnonzero(observed)
             for name, forecast in slab.forecasts.items():
+                errors = forecast.mean.take(cases) - slab.truth.take(cases)
+                self.errors[name, event] += error_sums(errors, self.tolerance)
                 occurs = slab.masked(event.occurs(forecast.members))
                 self.tables[name][event] += event_table(slab.present(occurs), slab.present(observed))
                 for width, theirs in observed_counts.items():
@@ -78,6 +86,7 @@ class EventTally:
                     str(event): {
                         **contingency_scores(table),
                         **brier_scores(table),
+                        **error_scores(self.errors[name, event]),
                         "fss": {
                             str(width): np.divide(*self.fractions[name, event, width]) for width in self.neighbourhoods
                         },

@@ -10,17 +10,15 @@ import numpy as np
 from ...arrays import Floats, Indices
 from ...metrics.extremes import TAIL_LEVEL, return_levels, tail_dependence
 from ..quantities import WIND_UNITS, Quantity
-from ..setting import Setting
+from ..setting import Setting, some_points
 from ..slab import TRUTH, Scores, Slab
 
-_MOST_VALUES, _FEWEST_POINTS = 1 << 18, 128
+_MOST_VALUES = 1 << 18
 _RAMP_LEVELS = (0.01, 0.1, 0.9, 0.99)
 
 
 def series_points(setting: Setting) -> Indices:
-    points = int(np.prod(setting.grid.shape))
-    wanted = min(points, max(_MOST_VALUES // len(setting), _FEWEST_POINTS))
-    return np.sort(np.random.default_rng(0).choice(points, wanted, replace=False))
+    return some_points(int(np.prod(setting.grid.shape)), _MOST_VALUES // len(setting))
 
 
 def _both_present(first: Floats, second: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...grid import Grid
 from ...metrics.distribution import Histogram
 from ...metrics.wind import Kinematics, direction_error
-from ..slab import Scores, Slab
+from ..slab import TRUTH, Scores, Slab
 from .distribution import compare_histograms
 
 CALM = 1.0  # m/s; a weaker true wind has no direction worth scoring
@@ -63,6 +63,6 @@ class KinematicsTally:
     def scores(self) -> dict[str, Scores]:
         scores: dict[str, Scores] = defaultdict(dict)
         for kind, histograms in self.histograms.items():
-            for name, described in compare_histograms(histograms).items():
+            for name, described in compare_histograms(histograms, histograms[TRUTH]).items():
                 scores[name][kind] = described
         return scores
