@@ -8,11 +8,12 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Indices
 from ..core.errors import KMCastError
 from ..core.files import atomic
 from ..core.times import EPOCH_UNITS, calendar_of
 from .pairing import START
+from .readers.samples import to_dates
 
 _TIME_NAMES = {"time": "valid time", START: "start of the forecast"}
 
@@ -36,6 +37,17 @@ def sample_coords(fields: xr.Dataset) -> tuple[str, dict[str, xr.Variable]]:
     times = fields["time"].values
     dim = "time" if len(np.unique(times)) == len(times) else "sample"
     return dim, {name: time_variable(dim, fields[name].values, name) for name in _TIME_NAMES if name in fields.coords}
+
+
+def run_coords(members: Array, starts: Indices, leads: Indices, calendar: str) -> dict[str, xr.Variable]:
+    """The coordinates of an ensemble over (member, start, lead), from its labels and its times in seconds."""
+    periods, in_hours = leads * np.timedelta64(10**9, "ns"), {"units": "hours", "dtype": "float64"}
+    return {
+        "member": xr.Variable("member", members, {"standard_name": "realization"}),
+        "start": time_variable("start", to_dates(starts, calendar), START),
+        "lead": xr.Variable("lead", periods, {"standard_name": "forecast_period"}, in_hours),
+        "time": time_variable(("start", "lead"), to_dates(starts[:, None] + leads, calendar), "time"),
+    }
 
 
 def assemble(frame: xr.Dataset, pieces: Iterable[Piece]) -> xr.Dataset:

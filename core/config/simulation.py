@@ -1,12 +1,12 @@
-"""Settings of the simulated region: `simulate.*`."""
+"""Settings of the simulated region and ensemble: `simulate.*`."""
 
 from dataclasses import dataclass
 
 
 @dataclass
 class SimulationOptions:
-    height: int = 64  # rows of the fine grid
-    width: int = 96  # columns of the fine grid
+    height: int | None = None  # rows of the fine grid; unset, 64, or 16 for an ensemble
+    width: int | None = None  # its columns; unset, 96, or 16 for an ensemble
     samples: int = 1200
     step_hours: float = 3.0
     start: str = "2021-01-01"  # ISO 8601, in UTC unless it names a zone
@@ -15,3 +15,14 @@ class SimulationOptions:
     longitude: float = -40.0
     spacing_km: float = 3.0
     climate_years: int = 0  # also write so many years of a biased climate model, and of its reference
+
+    kind: str = "region"  # or ensemble, which takes the grid's size, the seed and these:
+    members: int = 9
+    leads: int = 6  # weeks
+    starts: int = 400  # a week apart
+    first_start: int = 0  # weeks after 2000-01-03
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        height, width = (16, 16) if self.kind == "ensemble" else (64, 96)
+        return height if self.height is None else self.height, width if self.width is None else self.width

@@ -20,9 +20,8 @@ from ..paths import Paths
 from ..readers import open_fields
 from ..readers.memory import from_memory, in_our_units
 from ..readers.naming import KNOWN, same_name
-from ..readers.samples import to_dates
 from ..scoring_inputs import as_fields, describe, select_grid
-from ..writer import Piece, time_variable
+from ..writer import Piece, run_coords
 
 log = logging.getLogger(__name__)
 
@@ -160,15 +159,7 @@ class Trajectories:
 
     def frame(self, attrs: dict[str, Any]) -> xr.Dataset:
         """The coordinates and static fields of a file over (member, start, lead, the grid), for `data.writer`."""
-        grid, leads = self.grid, self.leads[self._held_leads]
-        valid = self.starts[:, None] + leads
-        lead_attrs, hours = {"standard_name": "forecast_period"}, {"units": "hours", "dtype": "float64"}
-        coords = {
-            "member": xr.Variable("member", self.members, {"standard_name": "realization"}),
-            "start": time_variable("start", to_dates(self.starts, self.calendar), START),
-            "lead": xr.Variable("lead", leads.astype("timedelta64[s]").astype("timedelta64[ns]"), lead_attrs, hours),
-            "time": time_variable(("start", "lead"), to_dates(valid, self.calendar), "time"),
-        }
+        grid, coords = self.grid, run_coords(self.members, self.starts, self.leads[self._held_leads], self.calendar)
         static = {
             name: (grid.dims, self.data[name].values, self.data[name].attrs)
             for name in STATIC

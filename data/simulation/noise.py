@@ -18,10 +18,13 @@ class Stream(IntEnum):
     LANDSCAPE = 0
     WEATHER = 1
     TURBULENCE = 2
+    ENSEMBLE_CLIMATE = 3
+    ENSEMBLE_TRUTH = 4
+    ENSEMBLE_MEMBERS = 5
 
 
 def generator(*key: int) -> np.random.Generator:
-    return np.random.default_rng([part % 2**64 for part in key])
+    return np.random.default_rng([int(part) % 2**64 for part in key])
 
 
 class PowerLawNoise:

@@ -16,11 +16,12 @@ from ...core.files import atomic
 from ...core.grid import Grid
 from ...core.times import EPOCH_UNITS
 from ...core.variables import VARIABLES
+from ..writer import read_attribute
 from .climate import model_run, reference_run
 from .region import Region
 
 SOURCE = "Simulated by KMCast: a fictitious region, neither observations nor a weather model's output"
-_RECIPE_ATTRIBUTE = "kmcast_simulation"
+RECIPE_ATTRIBUTE = "kmcast_simulation"
 _VERSION = 1  # raise it when the same options give other values
 _BLOCK_POINTS = 2**19  # fine-grid values of each variable that are held between writes
 
@@ -41,9 +42,8 @@ def recipe(options: SimulationOptions) -> dict[str, object]:
 def recipe_of(path: Path) -> dict[str, object] | None:
     """The recipe that a file was written from; None if the simulation did not write it."""
     try:
-        with netCDF4.Dataset(path) as file:
-            return dict(json.loads(file.getncattr(_RECIPE_ATTRIBUTE)))
-    except (OSError, AttributeError, ValueError):
+        return dict(json.loads(str(read_attribute(path, RECIPE_ATTRIBUTE))))
+    except (TypeError, ValueError):
         return None
 
 
@@ -54,7 +54,7 @@ def _create(
     time_attrs = {"standard_name": "time", "units": EPOCH_UNITS, "calendar": calendar}
     with atomic(path) as scratch, netCDF4.Dataset(scratch, "w") as file:
         file.set_fill_off()
-        file.setncatts({"Conventions": "CF-1.11", "source": SOURCE, _RECIPE_ATTRIBUTE: json.dumps(recipe(options))})
+        file.setncatts({"Conventions": "CF-1.11", "source": SOURCE, RECIPE_ATTRIBUTE: json.dumps(recipe(options))})
         for name, (_, values, attrs) in {"time": ("time", np.array(seconds), time_attrs), **grid.coords}.items():
             file.createDimension(name, len(values))
             axis = file.createVariable(name, values.dtype, (name,))
@@ -73,7 +73,7 @@ def write_region(options: SimulationOptions, folder: Path) -> tuple[Path, Path]:
     """Write `coarse.nc` and `fine.nc`, a block of times at once, and return their paths in that order."""
     region = Region(options)
     coarse_path, fine_path = region_paths(folder)
-    block = min(256, max(1, _BLOCK_POINTS // (options.height * options.width)))
+    block = min(256, max(1, _BLOCK_POINTS // (options.shape[0] * options.shape[1])))
     with (
         _create(coarse_path, region.coarse_grid, region.seconds, options) as coarse_file,
         _create(fine_path, region.fine_grid, region.seconds, options) as fine_file,

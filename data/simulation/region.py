@@ -30,10 +30,10 @@ _LIMITS = {
 
 def _check(options: SimulationOptions) -> None:
     for name, (low, high) in _LIMITS.items():
-        if not low <= (value := getattr(options, name)) <= high:
+        if (value := getattr(options, name)) is not None and not low <= value <= high:
             allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
             raise KMCastError(f"simulate.{name} is {value}. Give a value that is {allowed}.")
-    if not abs(options.latitude) + options.height * options.spacing_km / _KM_PER_DEGREE / 2 <= 80:
+    if not abs(options.latitude) + options.shape[0] * options.spacing_km / _KM_PER_DEGREE / 2 <= 80:
         raise KMCastError(
             "The simulated region reaches past 80° of latitude. Lower simulate.height, or move simulate.latitude."
         )
@@ -62,7 +62,7 @@ class Region:
         start = _start_seconds(options.start)
         self.seconds = range(start, start + options.samples * step, step)  # since 1970
 
-        shape = options.height, options.width
+        shape = options.shape
         km_per_degree_east = _KM_PER_DEGREE * math.cos(math.radians(options.latitude))
         north_km, east_km = (options.spacing_km * (np.arange(size) - (size - 1) / 2) for size in shape)
         lat, lon = options.latitude + north_km / _KM_PER_DEGREE, options.longitude + east_km / km_per_degree_east

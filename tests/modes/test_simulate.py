@@ -35,3 +35,14 @@ def test_other_files_are_not_overwritten(tmp_path, write):
         simulate(tmp_path)
     assert mine.read_bytes() == before
     assert list(mine.parent.iterdir()) == [mine]
+
+
+def test_an_ensemble(run, tmp_path):
+    run("mode=simulate", "simulate.kind=ensemble", "simulate.members=2", "simulate.starts=3", f"output_dir={tmp_path}")
+    path = tmp_path / "data" / "ensemble.nc"
+    written = path.stat().st_mtime_ns
+    assert xr.load_dataset(path, decode_timedelta=True).t2m.shape == (2, 3, 6, 16, 16)
+    mode.run(SimpleNamespace(output_dir=tmp_path, simulate=SimulationOptions(kind="ensemble", members=2, starts=3)))
+    assert path.stat().st_mtime_ns == written
+    with pytest.raises(KMCastError, match="Choose one of: region, ensemble"):
+        mode.run(SimpleNamespace(output_dir=tmp_path, simulate=SimulationOptions(kind="ensembles")))
