@@ -1,14 +1,15 @@
 """The published checkpoint: `<prefix>_gen.pdparams`, and Adam's state in `<prefix>_opt.pdparams`."""
 
-import pickle
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..core.errors import KMCastError
 from .networks import Weights
+from .pickles import PickledArray, load_arrays
 
 _NAME_TABLE = "StructuredToParameterName@@"
 ADAM_SLOTS = ("moment1", "moment2", "beta1_pow_acc", "beta2_pow_acc")
@@ -17,7 +18,7 @@ _RENAMES = (
     (r"^noise_level_mlp\.1", "embed.layers.0"),
     (r"^noise_level_mlp\.3", "embed.layers.2"),
     (r"^downs\.0\b", "first"),
-    (r"^downs\.(\d+)", lambda match: f"down.{int(match[1]) - 1}"),
+    (r"^downs\.(\d{1,4})", lambda match: f"down.{int(match[1]) - 1}"),
     (r"^ups", "up"),
     (r"^mid\.0\.attn", "attention"),
     (r"^mid\.0", "before"),
@@ -32,37 +33,23 @@ _RENAMES = (
 )
 
 
-def _numeric_dtype(code: str, *_: Any) -> np.dtype[Any]:
-    dtype = np.dtype(code, copy=True)
-    if dtype.kind not in "fiu":
-        raise pickle.UnpicklingError(f"it holds an array of {dtype}, and only numbers are allowed")
-    return dtype
-
-
-# Stand-ins that can make only arrays of numbers: NumPy's own would also make arrays of raw pointers.
-_ALLOWED = {
-    ("numpy", "ndarray"): None,
-    ("numpy", "dtype"): _numeric_dtype,
-    **{(f"numpy.{core}.multiarray", "_reconstruct"): lambda *_: np.empty(0) for core in ("core", "_core")},
-    ("builtins", "tuple"): tuple,
-}
-
-
-class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in _ALLOWED:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only arrays are allowed")
-        return _ALLOWED[module, name]
-
-
 def _unpickle(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        try:
-            return dict(_ArraysOnly(file).load())
-        except Exception as error:  # a damaged pickle can raise nearly anything
-            raise KMCastError(
-                f"{path} is not a readable checkpoint: {error}. Fetch it again: mode=download."
-            ) from error
+    try:
+        return {key: value for key, value in load_arrays(path).items() if isinstance(key, str)}
+    except Exception as error:
+        cause = str(error)[:200]
+        raise KMCastError(f"{path} is not a readable checkpoint: {cause}. Fetch it again: mode=download.") from error
+
+
+def _floats(path: Path, name: str, value: Any) -> Floats:
+    value = value[-1] if isinstance(value, tuple) and value else value  # Paddle saves a tensor with its name
+    if isinstance(value, PickledArray) and value.values is not None and value.values.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            floats = value.values.astype(np.float32)
+        if np.isfinite(floats).all():
+            value.values = floats  # or the file would be in memory twice
+            return floats
+    raise KMCastError(f"{path}: {name} is not an array of finite numbers. Fetch it again: mode=download.")
 
 
 def _our_name(key: str) -> str:
@@ -82,14 +69,8 @@ class PublishedCheckpoint:
         self.path = weights_file(prefix)
         content = _unpickle(self.path)
         self._paddle_names = content.get(_NAME_TABLE, {})
-        found = {_our_name(key): value for key, value in content.items() if str(key).startswith("denoise_fn.")}
-        self.weights: Weights = {name: self._floats(name, value) for name, value in found.items()}
-
-    def _floats(self, name: str, value: Any) -> Any:
-        value = value[-1] if isinstance(value, tuple) and value else value
-        if not isinstance(value, np.ndarray) or value.dtype.kind != "f" or not np.isfinite(value).all():
-            raise KMCastError(f"{self.path}: {name} is not an array of finite numbers. Fetch it again: mode=download.")
-        return value.astype(np.float32, copy=False)
+        found = {_our_name(key): value for key, value in content.items() if key.startswith("denoise_fn.")}
+        self.weights: Weights = {name: _floats(self.path, name, value) for name, value in found.items()}
 
     def optimizer_state(self) -> tuple[int, Weights]:
         """The step, and Adam's state under our names; step 0 and no state without the second file."""
@@ -99,10 +80,10 @@ class PublishedCheckpoint:
         content = _unpickle(path)
         try:
             return int(content["iter"]), {
-                f"{_our_name(key)}.{slot}": self._floats(key, content["optimizer"][f"{name}_{slot}_0"])
+                f"{_our_name(key)}.{slot}": _floats(path, key, content["optimizer"][f"{name}_{slot}_0"])
                 for key, name in self._paddle_names.items()
                 if key.startswith("denoise_fn.")
                 for slot in ADAM_SLOTS
             }
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise KMCastError(f"{path} does not belong to {self.path}: it lacks {error}. Move it away.") from error
