@@ -1,6 +1,5 @@
 """Power curves in CSV files: a column of wind speed and one of power, as turbine-models and spreadsheets write them."""
 
-import csv
 import re
 from dataclasses import dataclass
 from itertools import product
@@ -11,9 +10,10 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.config.reading import StationOptions
 from ...core.errors import KMCastError
-from ..stations.headings import fold
+from ..stations.headings import Heading, fold
+from ..stations.layout import read_lines, split_line, split_records
 from ..stations.numbers import plain_numbers
-from ..stations.table import Table, read_text
+from ..stations.table import Table, read_columns
 from ..units import conversion
 
 _SPEED = re.compile(r"(?:(?:hub ?)?wind ?speed|speed|wind|ws|v|velocidad|风速)(?![a-z]) ?(.*)")
@@ -43,39 +43,34 @@ def _columns(titles: list[str]) -> tuple[list[tuple[int, str]], list[tuple[int, 
 
 
 def _table(path: Path, options: StationOptions) -> Table:
-    lines = read_text(path, options).splitlines()
+    lines = list(read_lines(path, options))
     for (skipped, line), separator in product(enumerate(lines[:30]), ";\t|,"):
-        titles = [title.strip() for title in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-        if all(_columns(titles)):
-            records = enumerate(
-                csv.reader(lines[skipped + 1 :], delimiter=separator, skipinitialspace=True), skipped + 2
-            )
-            # A line without a digit at the start of any cell is empty, or a note.
-            rows = {number: row for number, row in records if any(re.match(r"[\s'+−-]*[\d.,]", cell) for cell in row)}
-            width = max(at for at, title in enumerate(titles) if title) + 1
-            for number, row in rows.items():
-                if any(map(str.strip, row[width:])):
+        titles = split_line(path, line, separator)
+        if all(found := _columns(titles)):
+            rows = []
+            for number, row in split_records(path, lines[skipped + 1 :], separator, skipped + 2):
+                if not any(re.match(r"[\s'+−-]*[\d.,]", cell) for cell in row):
+                    continue  # it is empty, or a note
+                if any(map(str.strip, row[len(titles) :])):
                     raise KMCastError(f"{path}, line {number} has more cells than headings. Look for a decimal comma.")
-            padded = [row + [""] * (width - len(row)) for row in rows.values()]
-            return Table(path, titles, [None] * len(titles), padded, list(rows), 0.0, "")
+                rows.append((number, row + [""] * (len(titles) - len(row))))
+            wanted = {at: Heading("") for columns in found for at, _ in columns}
+            return Table(path, titles, read_columns(path, titles, wanted, rows))
     raise KMCastError(
         f"{path} has no header of a power curve. Give it the columns 'Wind speed [m/s]' and 'Power [kW]'."
     )
 
 
 def read_curve(path: Path, options: StationOptions) -> Curve:
-    try:
-        table = _table(path, options)
-    except csv.Error as error:
-        raise KMCastError(f"{path} is not a readable table ({error}). Look for an unclosed quotation mark.") from None
+    table = _table(path, options)
     speed_columns, power_columns = _columns(table.titles)
-    if len(speed_columns) > 1 or len(power_columns) > 1 or len(table.rows) < 3:
+    if len(speed_columns) > 1 or len(power_columns) > 1 or len(table) < 3:
         raise KMCastError(f"{path} needs one column of speed, one of power, and three rows or more. Keep one curve.")
     (speed_at, speed_units), (power_at, power_units) = speed_columns[0], power_columns[0]
-    speeds, powers = (plain_numbers(table.column(at), table, options) for at in (speed_at, power_at))
+    speeds, powers = (plain_numbers(table.columns[at], table, options) for at in (speed_at, power_at))
     for at, values in ((speed_at, speeds), (power_at, powers)):
         if np.isnan(values).any():
-            raise table.column(at).refusal(int(np.isnan(values).argmax()), "is no value. Fill it in, or drop the row.")
+            raise table.columns[at].refusal(int(np.isnan(values).argmax()), "is no value. Fill it in, or drop the row.")
     points = np.unique(np.column_stack([speeds, powers]), axis=0)
     if (repeated := np.diff(points[:, 0]) == 0).any():
         raise KMCastError(f"{path} gives two powers at a speed of {points[repeated.argmax(), 0]:g}. Keep one.")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..units import conversion
 
@@ -48,6 +49,7 @@ _HEIGHT = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?(?:m\b(?! ?/| s\b)|米(?![/每
 _EXTREME = re.compile(r"\b(max\w*|min|minim\w+|gusts?|peak|std?|sd|stdev)\b|最大|最小|极大|最高|最低")
 _BRACKETS = re.compile(r"[(\[【]([^)\]】]*)[)\]】]")
 
+STANDARD_HEIGHT = 10.0
 ROLES = tuple(_HEADINGS)
 WIND_ROLES = ("u", "v", "speed", "direction")
 TIME_ROLES = ("time", "date", "hour")
@@ -71,9 +73,11 @@ class Heading:
 
 
 def fold(text: str) -> str:
-    """Lower case, without accents or full-width forms."""
-    decomposed = unicodedata.normalize("NFKD", text.replace("º", "°"))
-    return "".join(letter for letter in decomposed if not unicodedata.combining(letter)).casefold().strip()
+    """Lower case, without accents, full-width forms or runs of spaces, on which our patterns would backtrack."""
+    if not text.isascii():
+        decomposed = unicodedata.normalize("NFKD", text.replace("º", "°"))
+        text = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return " ".join(text.casefold().split())
 
 
 def compact(text: str) -> str:
@@ -95,6 +99,7 @@ def _split(text: str, bracketed: str, height: float | None) -> Heading | None:
     return None
 
 
+@lru_cache(4096)  # a folder of files repeats its headings
 def interpret(heading: str) -> Heading | None:
     """`Wind speed 80 m (km/h)` is a speed, in km/h, at 80 m. None for a heading of no interest."""
     text, height = _FILLER.sub(" ", fold(heading).replace("_", " ")), None

@@ -1,6 +1,7 @@
 """The coded fields of NOAA's Integrated Surface Database: its CSV form, and ISD-Lite."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,13 @@ import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.errors import KMCastError
+from .numbers import RANGES
 from .table import Column, Table
 
 _FAILED = set("2367")  # quality codes: suspect or erroneous
 _WIND = re.compile(r"(\d{3}),(\w),(\w),(\d{4}),(\w)")  # direction, flag, type, speed in 0.1 m/s, flag
 _TEMPERATURE = re.compile(r"([+-]\d{4}),(\w)")
-_LITE_LINE = re.compile(r"\s*\d{4} +\d\d? +\d\d? +\d\d?( +-?\d+){8}\s*")
+_LITE_LINE = re.compile(r"\s*\d{4} +\d\d? +\d\d? +\d\d?( +-?\d{1,6}){8}\s*", re.ASCII)
 _LITE_MISSING = -9999
 
 
@@ -25,13 +27,20 @@ def _coded(column: Column, pattern: re.Pattern[str]) -> list[re.Match[str] | Non
     return matches
 
 
+def _possible(values: dict[str, Floats]) -> dict[str, Floats]:
+    """An impossible value is missing. A user cannot mend NOAA's files, so it must not cost a station its year."""
+    return {
+        role: np.where((own < RANGES[role][0]) | (own > RANGES[role][1]), np.nan, own) for role, own in values.items()
+    }
+
+
 def _speed_and_direction(match: re.Match[str] | None) -> tuple[float, float]:
     if not match or match[5] in _FAILED:
         return np.nan, np.nan
     direction, direction_flag, kind, speed, _ = match.groups()
     if speed == "9999":
         return 0.0 if kind == "C" else np.nan, np.nan
-    has_direction = int(direction) <= 360 and direction_flag not in _FAILED and kind != "V"
+    has_direction = direction_flag not in _FAILED and kind != "V"
     return int(speed) / 10, int(direction) if has_direction else np.nan
 
 
@@ -45,16 +54,16 @@ def isd_values(table: Table) -> dict[str, Floats]:
             for match in _coded(table["tmp"], _TEMPERATURE)
         ]
         values["t2m"] = np.array(kelvin)[table["tmp"].codes]
-    return values
+    return _possible(values)
 
 
-def is_isd_lite(text: str) -> bool:
-    return bool(_LITE_LINE.fullmatch(text[:200].lstrip().partition("\n")[0]))
+def is_isd_lite(lines: Iterable[str]) -> bool:
+    return bool(_LITE_LINE.fullmatch(next(filter(str.strip, lines), "")))
 
 
-def read_isd_lite(path: Path, text: str) -> pd.DataFrame:
+def read_isd_lite(path: Path, text: Iterable[str]) -> pd.DataFrame:
     """Twelve numbers a line, in UTC and tenths. Only the file's name, USAF-WBAN-year, says which station it is."""
-    lines = {number: line for number, line in enumerate(text.splitlines(), start=1) if line.strip()}
+    lines = {number: line.strip() for number, line in enumerate(text, start=1) if line.strip()}
 
     def refusal(number: int) -> KMCastError:
         return KMCastError(f"{path}, line {number}: '{lines[number][:70]}' is not ISD-Lite. Fetch the file again.")
@@ -64,9 +73,9 @@ def read_isd_lite(path: Path, text: str) -> pd.DataFrame:
     numbers = np.loadtxt(list(lines.values()), ndmin=2)
     numbers[numbers == _LITE_MISSING] = np.nan
     times = pd.to_datetime(pd.DataFrame(numbers[:, :4], columns=["year", "month", "day", "hour"]), errors="coerce")
-    tenths_celsius, direction, tenths_speed = numbers[:, [4, 7, 8]].T
-    if (wrong := times.isna().to_numpy() | (direction < 0) | (direction > 360) | (tenths_speed < 0)).any():
+    if (wrong := ~times.dt.year.between(1701, 2199).to_numpy() | (numbers[:, 3] > 24)).any():
         raise refusal(list(lines)[wrong.argmax()])
+    tenths_celsius, direction, tenths_speed = numbers[:, [4, 7, 8]].T
+    values = _possible({"speed": tenths_speed / 10, "direction": direction, "t2m": tenths_celsius / 10 + 273.15})
     named = re.search(r"\w{6}-\d{5}", path.name)
-    columns = {"time": times, "speed": tenths_speed / 10, "direction": direction, "t2m": tenths_celsius / 10 + 273.15}
-    return pd.DataFrame({"station": named[0] if named else path.stem, "name": "", **columns})
+    return pd.DataFrame({"station": named[0] if named else path.stem, "name": "", "time": times, **values})

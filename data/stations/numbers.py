@@ -10,10 +10,10 @@ from ...core.arrays import Array, Floats
 from ...core.config.reading import StationOptions
 from ...core.errors import KMCastError
 from ..units import Linear, conversion
-from .headings import TARGET_UNITS, WIND_ROLES, fold
+from .headings import TARGET_UNITS, fold
 from .table import Column, Table
 
-MISSING = {"", "m", "mm", "na", "n/a", "nan", "null", "none", "missing", "nd", "s/d", "缺测", "缺", "—", "–", "?"}
+_MISSING = {"", "m", "mm", "na", "n/a", "nan", "null", "none", "missing", "nd", "s/d", "缺测", "缺", "—", "–", "?"}
 _MISSING_MARK = re.compile(r"[-/*.]+|#(n/a|div/0!|value!|ref!|num!)")
 _CALM = {"calm", "calma", "c", "静风", "静"}
 _VARIABLE = {"vrb", "var", "variable", "不定"}
@@ -27,10 +27,11 @@ _COMPASS = {
     )
     for position, point in enumerate(points)
 }
-_RANGES = {
+RANGES = {
     **{"u": (-90, 90), "v": (-90, 90), "speed": (0, 90), "direction": (0, 360), "t2m": (180, 335)},
     **{"lat": (-90, 90), "lon": (-180, 360), "elevation": (-450, 8900), "height": (0.5, 500)},
 }
+_LARGEST = 1e100  # sums and changes of units stay finite
 # Out of range, these are codes for "missing": runs of nines, and those of the China Meteorological Administration.
 _SENTINEL = re.compile(r"-?(99+(\.9+)?|990|999\d{3}|327\d\d|8888)")
 _OTHER_SPEED_UNITS = re.compile(r"\b(knots?|kts?|nudos|mph|km/h)\b|0[.,]1 ?(m/s|米)")
@@ -97,13 +98,14 @@ def _parse(text: str, role: str, mark: str) -> tuple[float, str] | None:
         return angle, ""
     if role == "direction" and text.removesuffix("风") in _COMPASS:
         return _COMPASS[text.removesuffix("风")], "deg"
-    if (role == "direction" and text in _CALM | _VARIABLE) or text in MISSING or _MISSING_MARK.fullmatch(text):
+    if (role == "direction" and text in _CALM | _VARIABLE) or text in _MISSING or _MISSING_MARK.fullmatch(text):
         return math.nan, ""
     if role == "speed" and text in _CALM:
         return 0.0, ""
     if not (match := _NUMBERS[mark].fullmatch(text)) or not re.match(r"[+-]?[.,]?\d", match[1]):
         return None
-    return float(re.sub(rf"[^\de+\-{mark}]", "", match[1]).replace(",", ".")), match[2] or ""
+    number = float(re.sub(rf"[^\de+\-{mark}]", "", match[1]).replace(",", "."))
+    return (number, match[2] or "") if abs(number) < _LARGEST else None
 
 
 def _stated_units(column: Column, table: Table, options: StationOptions, values: Floats) -> Linear:
@@ -155,9 +157,8 @@ def plain_numbers(column: Column, table: Table, options: StationOptions) -> Floa
 
 def marked_calm(directions: Column) -> Array:
     """The rows whose direction says that it was calm. 999017 is the China Meteorological Administration's code."""
-    return np.array([_text(cell).removesuffix(".0") in (*_CALM, "999017") for cell in directions.distinct])[
-        directions.codes
-    ]
+    calm = np.array([_text(cell).removesuffix(".0") in (*_CALM, "999017") for cell in directions.distinct])
+    return np.asarray(calm[directions.codes])
 
 
 def _units_by_row(table: Table) -> Floats:
@@ -174,7 +175,7 @@ def _units_by_row(table: Table) -> Floats:
 def measurements(table: Table, role: str, options: StationOptions) -> Floats:
     """The column of this role in our units, NaN where missing; all NaN if the table has none."""
     if role not in table:
-        return np.full(len(table.rows), np.nan)
+        return np.full(len(table), np.nan)
     column, target = table[role], TARGET_UNITS[role]
     stored, suffixes = _parse_all(column, table, options)
     default = _stated_units(column, table, options, stored)
@@ -182,12 +183,10 @@ def measurements(table: Table, role: str, options: StationOptions) -> Floats:
     values = (stored * scale + offset)[column.codes]
     if target == "m s-1" and "units" in table and not column.heading.note:
         values = stored[column.codes] * _units_by_row(table)
-    low, high = _RANGES[role]
+    low, high = RANGES[role]
     outside = (values < low) | (values > high)
     coded = np.array([bool(_SENTINEL.fullmatch(f"{value:.10g}")) for value in stored])[column.codes]
-    always = np.isin(np.abs(stored), (99.9, 999, 999.9, 9999))[column.codes] & (
-        role in WIND_ROLES and target == "m s-1"
-    )
+    always = (target == "m s-1") & np.isin(np.abs(stored), (99.9, 999, 999.9, 9999))[column.codes]  # in any units
     if (wrong := outside & ~coded).any():
         option = _UNITS_OPTIONS.get(target)
         raise column.refusal(

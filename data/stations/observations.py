@@ -12,17 +12,17 @@ from ...core.config.reading import StationOptions
 from ...core.errors import KMCastError
 from ..paths import Paths, expand_paths
 from ..units import wind_components
+from .headings import STANDARD_HEIGHT
+from .layout import open_table, read_lines
 from .noaa import is_isd_lite, read_isd_lite
 from .plain import read_table
 from .positions import PLACE, fill_positions
-from .table import parse_table, read_text
 from .timestamps import DATE_ORDERS
 
 log = logging.getLogger(__name__)
 
 WIND = ["u10", "v10", "speed"]
 COLUMNS = ["station", "time", *PLACE, *WIND, "t2m"]
-STANDARD_HEIGHT = 10.0
 
 
 def open_stations(
@@ -54,8 +54,10 @@ def _check(options: StationOptions) -> None:
 
 
 def _read_file(path: Path, options: StationOptions) -> pd.DataFrame:
-    text = read_text(path, options)
-    frame = read_isd_lite(path, text) if is_isd_lite(text) else read_table(parse_table(path, text, options), options)
+    if is_isd_lite(read_lines(path, options)):
+        frame = read_isd_lite(path, read_lines(path, options))
+    else:
+        frame = read_table(open_table(path, options), options)
     frame = frame.reindex(columns=["station", "name", "time", *PLACE, "u", "v", "speed", "direction", "t2m", "height"])
     east, north = wind_components(frame["speed"].to_numpy(), frame["direction"].to_numpy())
     has_vector = frame["u"].notna() & frame["v"].notna()
@@ -73,18 +75,17 @@ def _read_file(path: Path, options: StationOptions) -> pd.DataFrame:
 
 def _without_repeats(frame: pd.DataFrame) -> pd.DataFrame:
     """Of several reports for one station and time: the fullest, then that measured nearest 10 m, then the first."""
-    measured = [*WIND, "t2m"]
-    ranking = pd.DataFrame(
-        {"gaps": frame[measured].isna().sum(axis=1), "off": (frame["height"] - STANDARD_HEIGHT).abs()}
-    )
-    ranked = frame.loc[ranking.sort_values(["gaps", "off"], kind="stable").index]
+    rivals = frame[frame.duplicated(["station", "time"], keep=False)]
+    if rivals.empty:
+        return frame
+    gaps, off = rivals[[*WIND, "t2m"]].isna().sum(axis=1), (rivals["height"] - STANDARD_HEIGHT).abs()
+    ranked = rivals.iloc[np.lexsort((off, gaps))]
     repeated = ranked.duplicated(["station", "time"])
-    if repeated.any():
-        differing = ranked[repeated & ~ranked.duplicated(["station", "time", *WIND]) & ranked["speed"].notna()]
-        example = f", such as {differing['station'].iloc[0]} at {differing['time'].iloc[0]}" if len(differing) else ""
-        log.log(
-            logging.WARNING if len(differing) else logging.INFO,
-            "Dropped %d reports that repeat a station and time; %d had another wind%s.",
-            *(repeated.sum(), len(differing), example),
-        )
-    return ranked[~repeated].sort_index().reset_index(drop=True)
+    differing = ranked[repeated & ~ranked.duplicated(["station", "time", *WIND]) & ranked["speed"].notna()]
+    example = f", such as {differing['station'].iloc[0]} at {differing['time'].iloc[0]}" if len(differing) else ""
+    log.log(
+        logging.WARNING if len(differing) else logging.INFO,
+        "Dropped %d reports that repeat a station and time; %d had another wind%s.",
+        *(repeated.sum(), len(differing), example),
+    )
+    return frame.drop(ranked.index[repeated]).reset_index(drop=True)

@@ -27,7 +27,7 @@ _FAILED = {"bad", "fail", "failed", "suspect", "invalid", "error", "erroneous", 
 def _failed_rows(table: Table, options: StationOptions) -> Array:
     """Providers disagree on what 0 and 1 mean, so a mix of codes needs `good_flags`."""
     if "quality" not in table:
-        return np.zeros(len(table.rows), bool)
+        return np.zeros(len(table), bool)
     column = table["quality"]
     flags = [fold(cell).removesuffix(".0") for cell in column.distinct]
     if options.good_flags:
@@ -95,7 +95,7 @@ def read_table(table: Table, options: StationOptions) -> pd.DataFrame:
     values = isd_values(table) if "wnd" in table else _values(table, options)
     names = station_names(table)
     if names is None:
-        names = np.full(len(table.rows), table.path.name.partition(".")[0], object)
+        names = np.full(len(table), table.path.name.partition(".")[0], object)
         if len(pd.DataFrame(position)[["lat", "lon"]].dropna().drop_duplicates()) > 1:
             names = np.array([f"{lat:g} {lon:g}" for lat, lon in zip(position["lat"], position["lon"], strict=True)])
     # ISD is in UTC whatever the option, which may be meant for other files of the same call.

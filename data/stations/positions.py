@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,9 @@ from ...core.errors import KMCastError
 from ...core.grid import wrap_longitude
 from ..paths import Paths, expand_paths
 from .headings import compact, fold
+from .layout import open_table
 from .numbers import measurements, plain_numbers
-from .table import Column, Table, parse_table, read_text
+from .table import Column, Table
 
 log = logging.getLogger(__name__)
 
@@ -38,17 +40,21 @@ def coordinates(table: Table, options: StationOptions) -> dict[str, Floats]:
     return values | {"lon": wrap_longitude(values["lon"])}
 
 
+def _counts_rows(column: Column) -> bool:
+    counted = (map(str, range(first, first + len(column.codes))) for first in (0, 1))
+    return len(column.distinct) == len(column.codes) and column.distinct in map(list, counted)
+
+
 def _naming_columns(table: Table) -> list[Column]:
     """Those that could name the stations, best first. An `id` that counts the rows comes last."""
-    counters = [[str(number) for number in range(first, first + len(table.rows))] for first in (0, 1)]
-    columns = [table[role] for role in ("station", "name", "icao") if role in table]
-    return sorted(columns, key=lambda column: column.distinct in counters)
+    return sorted((table[role] for role in ("station", "name", "icao") if role in table), key=_counts_rows)
 
 
 def _tidy(name: str) -> str:
     """A spreadsheet may write the station 58362 as 58362.0 or 58,362."""
+    name = " ".join(unicodedata.normalize("NFC", name).replace("\0", " ").split())
     number = _FORMATTED_NUMBER.fullmatch(name)
-    return re.sub(r"\D", "", number[1]) if number else " ".join(name.split())
+    return re.sub(r"\D", "", number[1]) if number else name
 
 
 def station_names(table: Table) -> Array | None:
@@ -61,13 +67,15 @@ def station_names(table: Table) -> Array | None:
         raise columns[0].refusal_of("", "leaves the row without a station. Fill it in.")
     if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, columns[0].distinct), None):
         raise columns[0].refusal_of(rounded, "has lost digits in a spreadsheet. Fetch the original again.")
-    spellings: dict[str, str] = {}  # "Riohacha" and "RIOHACHA" are one station
-    names = [_tidy(cell) for cell in columns[0].distinct]
-    return np.array([spellings.setdefault(fold(name), name) for name in names], object)[columns[0].codes]
+    spellings: dict[str, str] = {}  # "Riohacha", "RIOHACHA" and "Riohacha." are one station, spelled the commonest way
+    names = np.array([_tidy(cell) for cell in columns[0].distinct], object)
+    for at in np.argsort(-np.bincount(columns[0].codes), kind="stable"):
+        names[at] = spellings.setdefault(fold(names[at]).rstrip("."), names[at])
+    return np.asarray(names[columns[0].codes])
 
 
 def _position_table(path: Path, options: StationOptions) -> Table:
-    table = parse_table(path, read_text(path, options), options)
+    table = open_table(path, options, every_column=True)
     if "lat" not in table:
         raise table.lacks("the latitude", "lat")
     return table
@@ -83,14 +91,14 @@ def open_sites(path: Paths, *, options: StationOptions | None = None) -> pd.Data
             if np.isnan(position[role]).any():
                 raise table[role].refusal(int(np.isnan(position[role]).argmax()), "gives no position. Fill it in.")
         if names is None:
-            names = np.array([f"{file.stem} {number + 1}" for number in range(len(table.rows))])
+            names = np.array([f"{file.stem} {number + 1}" for number in range(len(table))])
         sites = {"station": names, "lat": position["lat"], "lon": position["lon"]}
         used = [column.title for column in (*_naming_columns(table)[:1], table["lat"], table["lon"])]
-        for index, title in enumerate(table.titles):
-            if title and title not in (*sites, *used):
-                sites[title] = table.column(index).cells
+        for column in table.columns.values():
+            if column.title and column.title not in (*sites, *used):
+                sites[column.title] = column.cells
                 with suppress(KMCastError):  # text stays text
-                    sites[title] = plain_numbers(table.column(index), table, options)
+                    sites[column.title] = plain_numbers(column, table, options)
         parts.append(pd.DataFrame(sites))
     frame = pd.concat(parts, ignore_index=True).drop_duplicates(ignore_index=True)
     if len(repeated := frame["station"][frame["station"].duplicated()]):

@@ -31,6 +31,7 @@ _ZONE_NAMES = {"北京时": "+8", "北京时间": "+8", "bjt": "+8", "cot": "-5"
 _LOCAL_TIME = re.compile(
     r"北京时|local (standard )?time|hora local|\blst\b|(utc|gmt) ?[+-]0?[1-9]|time.?zone(?!.*\b(utc|gmt)\b)"
 )
+_MOST_OFFSET = timedelta(hours=14)
 _NO_OFFSET = np.timedelta64("NaT", "s")
 
 
@@ -42,10 +43,10 @@ def _offset(match: re.Match[str]) -> timedelta:
 def _zone(name: str) -> tzinfo | None:
     text = _ZONE_NAMES.get(fold(name), fold(name))
     if match := re.fullmatch(_OFFSET, f"+{text}" if text[:1].isdigit() else text):
-        return timezone(_offset(match)) if abs(_offset(match)) <= timedelta(hours=14) else None
+        return timezone(_offset(match)) if abs(_offset(match)) <= _MOST_OFFSET else None
     try:
         return ZoneInfo(name) if "/" in name else None  # CST and the like stand for several zones
-    except (ZoneInfoNotFoundError, ValueError):
+    except (ZoneInfoNotFoundError, ValueError, OSError):
         return None
 
 
@@ -74,6 +75,8 @@ def _clock(match: re.Match[str]) -> tuple[timedelta, timedelta | None]:
     elapsed = timedelta(hours=hour % 12 + 12 * (match["half"] == "p") if match["half"] else hour, minutes=minute)
     if minute > 59 or second > 60 or elapsed > timedelta(days=1) or (match["half"] and hour > 12):
         raise ValueError("no such time of day")
+    if match["zone"] and abs(_offset(match)) > _MOST_OFFSET:
+        raise ValueError("no such zone")
     return elapsed + timedelta(seconds=second), _offset(match) if match["zone"] else None
 
 
@@ -109,8 +112,7 @@ def _date(match: re.Match[str], order: str) -> datetime:
 
 def _stamps(column: Column, options: StationOptions) -> tuple[Array, Array, bool]:
     """Each row's time as written, its offset from UTC (NaT if unstated), and whether any has a time of day."""
-    texts = [cell.lower() if cell.isascii() else fold(cell) for cell in column.distinct]
-    texts = [text.removesuffix(".0") if text[:-2].isdigit() else text for text in texts]
+    texts = [text.removesuffix(".0") if text[:-2].isdigit() else text for text in map(fold, column.distinct)]
     matches = [_STAMP.fullmatch(text) or _COMPACT.fullmatch(text) for text in texts]
     order, times, offsets = _date_order(column, matches, options), [], []
     for cell, text, match in zip(column.distinct, texts, matches, strict=True):
@@ -148,10 +150,20 @@ def _clocks(column: Column) -> tuple[Array, Array]:
 
 def _from_parts(table: Table, options: StationOptions) -> Array:
     parts = pd.DataFrame({role: plain_numbers(table[role], table, options) for role in ("year", "month", "day")})
-    dates = pd.to_datetime(parts.where(parts["year"].between(1700, 2200)), errors="coerce")
+    possible = parts.gt([1700, 0, 0]) & parts.lt([2200, 13, 32]) & (parts % 1 == 0)
+    dates = pd.to_datetime(parts.where(possible), errors="coerce")
     if dates.isna().any():
         raise table["day"].refusal(int(dates.isna().argmax()), "makes no date with its month and four-digit year.")
     return np.asarray(dates, "M8[s]")
+
+
+def _minutes(table: Table, options: StationOptions) -> Array:
+    minutes = np.nan_to_num(plain_numbers(table["minute"], table, options)) if "minute" in table else np.zeros(1)
+    if (wrong := (minutes < 0) | (minutes > 60)).any():
+        raise table["minute"].refusal(
+            int(wrong.argmax()), "is no minute of an hour. Rename the column if it is not one."
+        )
+    return np.asarray(60 * minutes).astype("m8[s]")
 
 
 def _as_written(table: Table, options: StationOptions) -> tuple[Array, Array, Column | None]:
@@ -161,7 +173,7 @@ def _as_written(table: Table, options: StationOptions) -> tuple[Array, Array, Co
     if dated:
         times, offsets, timed = _stamps(dated, options)
     elif all(role in table for role in ("year", "month", "day")):
-        times, offsets, timed = _from_parts(table, options), np.full(len(table.rows), _NO_OFFSET), False
+        times, offsets, timed = _from_parts(table, options), np.full(len(table), _NO_OFFSET), False
     elif "time" in table:
         times, offsets, timed = _stamps(dated := table["time"], options)
     else:
@@ -169,8 +181,7 @@ def _as_written(table: Table, options: StationOptions) -> tuple[Array, Array, Co
     clock = table["time"] if is_clock else table.get("hour")
     if clock and clock is not dated and not (times != times.astype("M8[D]")).any():  # Excel adds 0:00 to dates
         elapsed, offsets = _clocks(clock)
-        minutes = np.nan_to_num(plain_numbers(table["minute"], table, options)) if "minute" in table else np.zeros(1)
-        return times + elapsed + (60 * minutes).astype("m8[s]"), offsets, clock
+        return times + elapsed + _minutes(table, options), offsets, clock
     return times, offsets, dated if timed else None
 
 

@@ -1,6 +1,7 @@
 """Station tables: real files, and one set of observations as many people would save it."""
 
 import gzip
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -182,6 +183,12 @@ def test_calm_variable_and_missing(save, cells, expected):
         (HEADER + ROW.replace("2022", "9999"), "line 2.*not a date"),
         (HEADER + ROW.replace("270", '"270') + ROW, "line 2.*unclosed quotation mark"),
         (HEADER + ROW.replace("A", "7.24926E+10"), "line 2.*lost digits"),
+        (HEADER + ROW.replace("05:00", "05:00+99:00"), "line 2.*not a date"),
+        ("year,month,day,speed\n2022,1,113,5", "line 2.*makes no date"),
+        ("date,hour,minute,speed\n2022-01-13,5,9999,5", "line 2.*no minute"),
+        ("2014 01 01 99 -11 -42 10243 210 26 0 0 0", "line 1.*not ISD-Lite"),
+        pytest.param(HEADER + ROW.replace("05:00", "05:00" + " " * 9000 + "x"), "not a date", id="many spaces"),
+        pytest.param(HEADER + "A" * 70_000, "a line of 65,536", id="no line ends"),
         (HEADER, "no rows"),
         ("", "empty"),
         (ROW, "no header"),
@@ -230,6 +237,30 @@ def test_quality_columns(save):
 def test_station_numbers_as_spreadsheets_format_them(save):
     rows = [f"{number};2022-01-0{day};1" for day, number in enumerate(["58362", "58362.0", "58,362", "58 362"], 1)]
     assert set(open_stations(save("\n".join(["station;date;speed", *rows]))).station) == {"58362"}
+
+
+def test_a_station_has_its_commonest_spelling(save):
+    names = ["jfk", "JFK.", "ＪＦＫ", "JFK\0", "JFK", "JFK", "Nu\u0301n\u0303ez"]
+    rows = [f"{name},2022-01-0{day},1" for day, name in enumerate(names, 1)]
+    assert set(open_stations(save("\n".join(["station,date,speed", *rows]))).station) == {"JFK", "Núñez"}
+
+
+def test_impossible_values_in_noaas_files_are_missing(save):
+    lite = save("2014 01 01 01 8000 -42 10243 210 7000 0 0 0", "lite")
+    full = save('STATION,DATE,WND,TMP\n1,2023-01-01T00:00,"090,1,N,7000,1","+8000,1"')
+    assert open_stations([lite, full])[["speed", "t2m"]].isna().all(axis=None)
+
+
+def test_columns_that_are_not_needed_take_no_memory(save):
+    peaks = []
+    for width in (1, 60):
+        rows = (f"2022-01-13,5{f',x{row}' * width}\n" for row in range(5000))
+        path = save(f"date,speed{',remark' * width}\n" + "".join(rows))
+        tracemalloc.start()
+        open_stations(path)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 5e6  # the cells would take 19 MB
 
 
 def test_conflicting_repeats_are_reported(save, caplog):
