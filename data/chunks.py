@@ -6,12 +6,26 @@ import numpy as np
 import xarray as xr
 
 from ..core.arrays import Floats, Indices
+from ..core.config.limits import MOST_GRID_POINTS
+from ..core.errors import KMCastError
 from ..core.grid import Grid
 
 _VALUES_AT_ONCE = 2**21
+_MOST_VALUES_A_TIME = 2**26
+Chunk = tuple[Indices, dict[str, Floats]]
 
 
-def chunks(fields: xr.Dataset, names: Sequence[str], area: int = 0) -> Iterator[tuple[Indices, dict[str, Floats]]]:
+def require_size(fields: xr.Dataset, name: str, remedy: str) -> None:
+    """One time is the least that is read at once."""
+    (height, width), members = Grid.of(fields).shape, fields.sizes.get("member", 1)
+    if height * width > MOST_GRID_POINTS or members * height * width > _MOST_VALUES_A_TIME:
+        raise KMCastError(
+            f"{name} has {members} × {height}×{width} members and points. KMCast takes {MOST_GRID_POINTS:,} points, "
+            f"and {_MOST_VALUES_A_TIME:,} over all members. {remedy}"
+        )
+
+
+def chunks(fields: xr.Dataset, names: Sequence[str], area: int = 0) -> Iterator[Chunk]:
     """Sample positions, and each variable there as (member, sample, row, column).
 
     `area` is the number of points that the caller makes of a field, if that is more than the grid's own.

@@ -4,12 +4,10 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
+from ..core.files import remove_partial
 from ..core.grid import Box
-from ..core.progress import progress_bar
 from ..data.correction.corrector import MARKER, Corrector
 from ..data.correction.records import Records
 from ..data.paths import expand_paths
@@ -19,12 +17,8 @@ from .support.outputs import check_output
 log = logging.getLogger(__name__)
 
 
-def _pieces(corrector: Corrector) -> Iterator[Piece]:
-    tiles = corrector.tiles()
-    with progress_bar(len(tiles)) as bar:
-        for tile in tiles:
-            yield corrector.piece(tile)
-            bar.update()
+def _pieces(corrector: Corrector, folder: Path) -> Iterator[Piece]:
+    yield from corrector.pieces(folder)
     errors = list(corrector.errors())
     lines = [f"{name}: {before:.3f} to {after:.3f}" for name, before, after in errors]
     corrector.frame.attrs["kmcast_calibration_errors"] = "; ".join(lines)
@@ -54,12 +48,8 @@ def run(config: Config) -> None:
     output = Path(options.output or Path(config.output_dir) / "corrected.nc").expanduser()
     given = options.input, options.historical or options.input, options.reference
     check_output(output, [path for paths in given for path in expand_paths(paths)], MARKER.encode())
-    corrector = Corrector(
-        Records(options, config.datasets.read, Box(*config.region.box) if config.region.box else None)
-    )
-    records = corrector.records
-    gigabytes = 4e-9 * len(records.input) * len(records.variables) * np.prod(corrector.grid.shape)
-    if gigabytes > 5:
-        log.warning("The output will take %.0f GB. For a part of the grid, give region.box.", gigabytes)
-    write(output, corrector.frame, _pieces(corrector))
+    records = Records(options, config.datasets.read, Box(*config.region.box) if config.region.box else None)
+    corrector = Corrector(records)
+    remove_partial(output)
+    write(output, corrector.frame, _pieces(corrector, output.parent))
     log.info("The corrected %s are in %s", ", ".join(records.variables), output)

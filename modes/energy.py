@@ -1,36 +1,51 @@
 """`mode=energy`: maps of the wind resource, and power at sites."""
 
 import logging
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..core.arrays import Floats
-from ..core.config.energy import EnergyOptions
 from ..core.config.schema import Config
 from ..core.energy.report import resource_section, write_energy_report
 from ..core.energy.resource import MAPS
-from ..core.energy.tables import TABLES, site_tables
+from ..core.energy.site import Site
+from ..core.energy.tables import TABLES, SiteTables
 from ..core.errors import KMCastError
-from ..core.tables import write_csv
+from ..core.files import remove_partial
+from ..core.tables import write_csv, write_csv_parts
 from ..core.times import calendar_of
 from ..core.verification.slab import MODEL, TRUTH
+from ..data.chunks import chunks
 from ..data.daily import in_years, step_of
+from ..data.energy.notes import describe_method, list_warnings
+from ..data.energy.site_winds import SiteWinds
 from ..data.energy.sites import read_sites
 from ..data.energy.turbines import open_turbine
 from ..data.energy.winds import Wind
 from ..data.pairing import describe_period, pair_samples
 from ..data.paths import expand_paths
-from ..data.scoring_inputs import as_fields, describe, is_simulated
+from ..data.scoring_inputs import as_fields, describe
+from ..data.spool import require_room
 from ..data.writer import write
 from .support.outputs import check_output
 
 log = logging.getLogger(__name__)
 
 _MARKER = "kmcast_energy"
+_OUTPUTS = {  # each with what an earlier one is known by
+    "energy.nc": _MARKER.encode(),
+    **{f"energy_{key}.csv": b"site,source," for key in TABLES},
+    "report.html": b"KMCast",
+}
 _USUAL_HUB_HEIGHT = 100.0
-_LONG_TERM_DAYS = 3600
+_SERIES_ROW_BYTES = 50  # at the least
 
 
 def _same_period(other: xr.Dataset, own: xr.Dataset, name: str) -> xr.Dataset:
@@ -65,47 +80,6 @@ def _open_winds(config: Config) -> dict[str, Wind]:
     return winds
 
 
-def _method(winds: dict[str, Wind], options: EnergyOptions) -> dict[str, str]:
-    wind = winds[MODEL]
-    facts = {source.capitalize(): each.describe() for source, each in winds.items()}
-    held = (
-        " and ".join(wind.air) + ", with the standard atmosphere for the rest"
-        if wind.air
-        else "the standard atmosphere"
-    )
-    density = f"{options.air_density} kg/m³" if options.air_density else f"Of dry air at the hub, from {held}"
-    facts["Air density"] = f"{density}. The other sources take each site's mean, so that only their wind differs."
-    if wind.daily:
-        origin = "the training data's map" if options.within_day_std is None else f"{options.within_day_std:g} m/s"
-        facts["Within a day"] = (
-            f"The wind scatters about its daily mean as a Gaussian ({origin}). Speed and power are means over that "
-            "scatter; roses and ramps are those of the daily means."
-        )
-    return facts
-
-
-def _warnings(winds: dict[str, Wind], options: EnergyOptions) -> list[str]:
-    wind = winds[MODEL]
-    days = wind.period.hours / 24
-    uneven = ", ".join(source for source, each in winds.items() if abs(each.period.hours / 24 - days) > 0.05 * days)
-    found = []
-    if any(is_simulated(each.fields) for each in winds.values()):
-        found.append("The data are simulated: the figures say nothing about a real place.")
-    if not wind.period.annual:
-        found.append(f"The record holds {days:,.1f} days and does not cover every month, so it gives no annual energy.")
-    elif days < _LONG_TERM_DAYS:
-        found.append(f"Annual energy rests on {days / 365.25:.1f} years, and years differ: it is no long-term mean.")
-    if low := ", ".join(source for source, each in winds.items() if each.level == 10):
-        found.append(f"Hub wind is extrapolated from 10 m ({low}), which ignores stability and may be far off.")
-    if "terrain" not in wind.fields and options.air_density is None and "sp" not in wind.air:
-        found.append("The wind has no terrain, so the air is that of sea level, except at sites with an elevation.")
-    if "landmask" not in wind.fields and options.profile == "log":
-        found.append("The wind has no land mask, so the sea is as rough as the land.")
-    if uneven:
-        found.append(f"The period of {uneven} differs in length from the model's: these are not the same days.")
-    return found
-
-
 def _map_file(maps: dict[str, Floats], wind: Wind, height: float, notes: list[str]) -> xr.Dataset:
     variables = {
         key: (
@@ -124,52 +98,84 @@ def _map_file(maps: dict[str, Floats], wind: Wind, height: float, notes: list[st
     )
 
 
+def _site_series(records: dict[str, SiteWinds], tables: SiteTables) -> Iterator[pd.DataFrame]:
+    for at, (own, *others) in enumerate(zip(*(record.series() for record in records.values()), strict=True)):
+        outputs = {MODEL: records[MODEL].output(at, own)}
+        for source, series in zip(list(records)[1:], others, strict=True):
+            outputs[source] = records[source].output(at, series, like=outputs[MODEL])
+        yield tables.add(outputs)
+
+
+def _read(
+    winds: dict[str, Wind], sites: list[Site], height: float, tables: SiteTables, folder: Path
+) -> dict[str, Floats]:
+    """One pass over each record gives the maps, which are returned, and the sites' series, which are written."""
+    records = {}
+    with ExitStack() as stack:
+        for source, wind in winds.items():
+            keys = [*wind.components, *wind.air * (source == MODEL)]
+            parts = chunks(wind.fields, keys, area=4 * len(sites))
+            if sites:
+                records[source] = SiteWinds(wind, sites, keys, stack.enter_context(TemporaryFile(dir=folder)))
+                parts = records[source].watch(parts)
+            if source == MODEL:
+                maps = wind.resource_maps(height, parts)
+            else:
+                deque(parts, maxlen=0)
+        if sites:
+            ascii_only = all(site.name.isascii() for site in sites)
+            write_csv_parts(_site_series(records, tables), folder / "energy_series.csv", ascii_only)
+    return maps
+
+
+def _write_results(config: Config, winds: dict[str, Wind], sites: list[Site], folder: Path) -> None:
+    options, wind = config.energy, winds[MODEL]
+    usual = sites[0].hub_height if sites else open_turbine(options.turbine, options, config.stations).hub_height
+    height = options.hub_height or usual or _USUAL_HUB_HEIGHT
+    collected = SiteTables({source: each.dates() for source, each in winds.items() if sites}, options)
+    maps = _read(winds, sites, height, collected, folder)
+    tables, warnings = collected.frames() if sites else {}, list_warnings(winds, options)
+    write(folder / "energy.nc", _map_file(maps, wind, height, [wind.describe(), *warnings]), [])
+    for key, table in tables.items():
+        if len(table):
+            write_csv(table, folder / f"energy_{key}.csv")
+    resource = resource_section(maps, wind.grid, wind.static("landmask", 1.0), height)
+    period, facts = describe_period(wind.fields), describe_method(winds, options)
+    write_energy_report(folder / "report.html", resource, collected.drawn, tables, period, facts, warnings)
+    if tables:
+        columns = ["site", "source", "mean_speed", "capacity_factor", "record_energy_mwh", "annual_energy_mwh"]
+        shown = tables["sites"][columns].dropna(axis=1, how="all")
+        log.info("%s", shown.to_string(index=False, float_format="{:.3f}".format, max_rows=30))
+    for warning in warnings:
+        log.warning("%s", warning)
+
+
 def run(config: Config) -> None:
     options, folder = config.energy, Path(config.output_dir).expanduser()
     if options.input is None:
         raise KMCastError("mode=energy needs energy.input=FILES, a prediction; and energy.sites=TABLE for power.")
     if options.sites is None and (options.coarse or options.truth):
         raise KMCastError("energy.coarse and energy.truth are compared at sites. Give energy.sites=TABLE too.")
-    inputs = [
-        path
-        for paths in (options.input, options.coarse, options.truth, options.sites)
-        if paths
-        for path in expand_paths(paths)
-    ]
-    map_path, table_paths = folder / "energy.nc", {key: folder / f"energy_{key}.csv" for key in TABLES}
-    check_output(map_path, inputs, _MARKER.encode())
-    for path in table_paths.values():
-        check_output(path, inputs, b"site,source,")
-
+    given = options.input, options.coarse, options.truth, options.sites
+    inputs = [path for paths in given if paths for path in expand_paths(paths)]
+    for name, marker in _OUTPUTS.items():
+        check_output(folder / name, inputs, marker)
     winds = _open_winds(config)
-    wind = winds[MODEL]
-    sites = read_sites(options, config.stations, wind) if options.sites else []
-    usual = sites[0].hub_height if sites else open_turbine(options.turbine, options, config.stations).hub_height
-    height = options.hub_height or usual or _USUAL_HUB_HEIGHT
-    maps, series = wind.read(sites, height)
-    outputs = {MODEL: wind.outputs(sites, series)} if sites else {}
-    for source, other in list(winds.items())[1:]:
-        outputs[source] = other.outputs(sites, other.read(sites)[1], like=outputs[MODEL])
-    tables = site_tables(outputs, {source: each.dates() for source, each in winds.items()}, options) if sites else {}
-
-    facts, warnings = _method(winds, options), _warnings(winds, options)
-    write(map_path, _map_file(maps, wind, height, [wind.describe(), *warnings]), [])
-    for key, path in table_paths.items():
-        if key in tables and len(tables[key]):
-            write_csv(tables[key], path)
-        else:
-            path.unlink(missing_ok=True)  # an earlier run's would pass for this one's
-    resource = resource_section(maps, wind.grid, wind.static("landmask", 1.0), height)
-    write_energy_report(
-        folder / "report.html", resource, outputs, tables, describe_period(wind.fields), facts, warnings
-    )
-    if tables:
-        shown = tables["sites"][
-            ["site", "source", "mean_speed", "capacity_factor", "record_energy_mwh", "annual_energy_mwh"]
-        ]
-        log.info(
-            "%s", shown.dropna(axis=1, how="all").to_string(index=False, float_format="{:.3f}".format, max_rows=30)
-        )
-    for warning in warnings:
-        log.warning("%s", warning)
-    log.info("The report is %s; the maps%s are beside it.", folder / "report.html", " and tables" * bool(tables))
+    sites = read_sites(options, config.stations, winds[MODEL]) if options.sites else []
+    remove_partial(folder / "energy")
+    rows = len(sites) * sum(wind.fields.sizes["sample"] for wind in winds.values())
+    require_room(folder, rows * _SERIES_ROW_BYTES, "Give fewer sites or energy.years, or output_dir on a larger disk.")
+    try:
+        # The files take their places only when all are written, so that a failure leaves an earlier run's whole.
+        with TemporaryDirectory(".partial", ".energy.", folder) as scratch:
+            _write_results(config, winds, sites, Path(scratch))
+            for name in _OUTPUTS:
+                if Path(scratch, name).exists():
+                    Path(scratch, name).replace(folder / name)
+                else:
+                    (folder / name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+    except OSError as error:
+        raise KMCastError(
+            f"The results could not be written in {folder} ({error}). Check that the disk has room."
+        ) from error
+    log.info("The report is %s; the maps%s are beside it.", folder / "report.html", " and tables" * bool(sites))

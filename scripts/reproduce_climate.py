@@ -10,7 +10,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+
+from kmcast import open_fields
+from kmcast.core.grid import Grid
+from kmcast.core.regrid import Bilinear
+from kmcast.data.daily import daily_means, in_years
+from kmcast.data.simulation.climate import TREND
 
 ENTRY = Path(__file__).parents[1] / "kmcast.py"
 SITES = """name,lat,lon,turbine,hub_height,count
@@ -38,6 +45,15 @@ def show_scores(folder: Path, keys: list[str]) -> None:
     print(pd.DataFrame(rows).astype(dict.fromkeys(keys, float)).round(3).to_string(index=False, na_rep=""))
 
 
+def show_forced_trends(folder: Path) -> None:
+    """What the built-in trend of u and v adds to the speed: its mean component along the wind."""
+    grid = Grid.of(open_fields(folder / "corrected.nc"))
+    for name in ("data/climate_model.nc", "corrected.nc", "data/climate_reference.nc"):
+        fields = daily_means(in_years(open_fields(folder / name), [2031, 2050], "years", name))
+        u, v = (Bilinear.between(Grid.of(fields), grid)(fields[key].values) for key in ("u10", "v10"))
+        print(f"Forced trend of speed, {name}: {np.mean((u * TREND.real + v * TREND.imag) / np.hypot(u, v)):.3f}")
+
+
 def correct(folder: Path) -> None:
     kmcast(
         folder,
@@ -59,6 +75,7 @@ def correct(folder: Path) -> None:
     )
     keys = ["quantile_error", "removed_by_model", "p99_error", "trend", "trend_margin", "direction_distance"]
     show_scores(folder / "held_out", keys)
+    show_forced_trends(folder)
 
 
 def downscale(folder: Path) -> None:

@@ -1,5 +1,7 @@
 """What a record's samples stand for in time."""
 
+from functools import cached_property
+
 import numpy as np
 import xarray as xr
 
@@ -26,6 +28,7 @@ class Period:
             weights *= _MONTH_DAYS[months] / in_month[months]
         self.weights: Floats = weights / weights.sum()
 
+    @cached_property
     def successive(self) -> tuple[Indices, Indices]:
         """The samples before and after each single time step within a run."""
         order = np.lexsort((self.seconds, self.runs))

@@ -16,9 +16,8 @@ from ..report.document import Figure, Section, Table, write_report
 from ..report.maps import Mapper, Panel, Scale
 from ..verification.slab import BILINEAR, MODEL, TRUTH
 from .site import ROSE_EDGES, Output
-from .tables import Outputs
+from .tables import MOST_SITES_DRAWN, Outputs
 
-_MOST_SITES_DRAWN = 4
 _MOST_TIMES_DRAWN = 120
 _MAP_LOOKS = {
     "mean_speed": ("Mean speed", "YlGnBu", "m/s"),
@@ -58,7 +57,7 @@ def _latest(output: Output) -> Array:
 
 
 def _series(outputs: Outputs, start: str) -> Figure:
-    count = min(len(outputs[MODEL]), _MOST_SITES_DRAWN)
+    count = len(outputs[MODEL])
     canvas, panels = chart_panels(count, 2, 1.7)
     colour, own_times = colours(outputs), outputs[MODEL][0].period.seconds
     colour["coarse"] = colour[BILINEAR]
@@ -83,7 +82,7 @@ def _series(outputs: Outputs, start: str) -> Figure:
 
 
 def _roses(outputs: Outputs) -> Figure:
-    count, step = min(len(outputs[MODEL]), _MOST_SITES_DRAWN), PAGE_INCHES / _MOST_SITES_DRAWN
+    count, step = len(outputs[MODEL]), PAGE_INCHES / MOST_SITES_DRAWN
     canvas = Canvas(PAGE_INCHES, 0.3 + len(outputs) * 2.5)
     lows, angles = (0, *ROSE_EDGES), np.arange(SECTORS) * 2 * np.pi / SECTORS
     labels = [*(f"{low:g}–{high:g} m/s" for low, high in zip(lows, ROSE_EDGES, strict=False)), f"over {lows[-1]:g} m/s"]

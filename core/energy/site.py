@@ -75,14 +75,14 @@ class Output:
 
     def ramps(self, size: float) -> dict[str, Floats]:
         """For each sample, the share of members whose power rose, or fell, by this share of rated since the last."""
-        before, after = self.period.successive()
+        before, after = self.period.successive
         change = np.full(self.power.shape, np.nan)
         change[:, after] = (self.power[:, after] - self.power[:, before]) / self.site.rated_kw
         ways = {"up": change >= size, "down": change <= -size}
         return {way: np.where(np.isnan(change[0]), np.nan, ramped.mean(axis=0)) for way, ramped in ways.items()}
 
     def ramp_probabilities(self, size: float) -> dict[str, float]:
-        _, after = self.period.successive()
+        _, after = self.period.successive
         weights = self.period.weights[after]
         return {
             way: float(np.average(shares[after], weights=weights)) if len(after) else np.nan

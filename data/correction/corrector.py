@@ -1,26 +1,31 @@
-"""A correction, computed a tile of the grid at a time: a tile holds whole series, and shrinks as they lengthen."""
+"""A correction, computed on whole series, a few points at a time. Each file is read or written in one pass."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import product
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import xarray as xr
 
-from ...core.arrays import Floats, Indices, Window
+from ...core.arrays import Floats, Indices
 from ...core.climate.statistics import direction_distance, quantile_error, quantiles
+from ...core.progress import progress_bar
 from ...core.times import DAY
 from ...core.variables import VARIABLES
 from ...core.verification.loading import with_speeds
 from ..daily import DAILY_MEANS
 from ..pairing import describe_period
-from ..pairs import CoarseInput, Fields
+from ..pairs import CoarseInput
+from ..spool import ITEM_BYTES, Spool, require_room
 from ..writer import Piece, sample_coords
 from .mapping import QuantileMap
 from .records import Records, years_of
 
 MARKER = "kmcast_correction"
-_TILE_VALUES = 2**24
+_TILE_VALUES = 2**22
+_FIELD_VALUES = 2**21
 _BOUNDS = {"rh2m": (0.0, 100.0), "q850": (0.0, np.inf)}
 Series = dict[str, Floats]  # by variable: (point, time)
 
@@ -30,7 +35,8 @@ class Corrector:
         self.records, self.options, self.grid = records, records.options, records.reference.grid
         self.dim, coords = sample_coords(records.input.data)
         self.frame = xr.Dataset(coords=coords | self.grid.coords, attrs=self._attrs())
-        self._errors: dict[str, list[Floats]] = defaultdict(list)
+        self._years = years_of(records.input), years_of(records.historical)
+        self._errors: dict[str, Floats] = defaultdict(lambda: np.zeros(3))  # sums before and after, and their count
 
     def _attrs(self) -> dict[str, str | int]:
         records = self.records
@@ -45,21 +51,42 @@ class Corrector:
             **({DAILY_MEANS: 1} if records.step == DAY else {}),
         }
 
-    def tiles(self) -> list[Window]:
-        records, (height, width) = self.records, self.grid.shape
-        times = len(records.input) + len(records.historical) + len(records.reference)
-        points = max(_TILE_VALUES // (times * len(records.variables)), 1)
-        rows, columns = max(points // width, 1), min(points, width)
-        corners = product(range(0, height, rows), range(0, width, columns))
-        return [(slice(top, top + rows), slice(left, left + columns)) for top, left in corners]
+    def pieces(self, folder: Path) -> Iterator[Piece]:
+        """The corrected fields. Until the last, `folder` holds a scratch copy of the records."""
+        records, names, points = self.records, self.records.variables, int(np.prod(self.grid.shape))
+        sources = records.input, records.historical, records.reference
+        point_values = sum(map(len, sources)) * len(names)
+        needed = ITEM_BYTES * points * (point_values + len(records.input) * len(names))
+        require_room(folder, needed, "Give region.box or correct.variables, or put correct.output on a larger disk.")
+        with ExitStack() as stack:
+            bar, spools = stack.enter_context(progress_bar(4)), []
+            for fields in sources:
+                shape = len(fields), len(names), points
+                scratch = stack.enter_context(TemporaryFile(dir=folder))
+                spools.append(Spool(scratch, shape, max(_TILE_VALUES // point_values, 1)))
+                read = CoarseInput(fields, names, self.grid, self.grid)
+                for times in self._runs_of_times(len(fields), max(points, int(np.prod(read.fields.grid.shape)))):
+                    spools[-1].write_times(times.start, read(times).reshape(-1, *shape[1:]))
+                bar.update(1 / len(sources))
+            for tile in spools[0].tiles:
+                series = [
+                    dict(zip(names, each.read_tile(tile).transpose(1, 2, 0).copy(), strict=True)) for each in spools
+                ]
+                self._correct(*series)
+                spools[0].write_tile(tile, np.transpose(list(series[0].values()), (2, 0, 1)))
+                bar.update(2.5 / len(spools[0].tiles))
+            dims = self.dim, *self.grid.dims
+            for times in self._runs_of_times(len(records.input), points):
+                layers = spools[0].read_times(times).reshape(-1, len(names), *self.grid.shape)
+                variables = {
+                    key: xr.Variable(dims, layers[:, at], VARIABLES[key].attrs) for at, key in enumerate(names)
+                }
+                yield Piece({self.dim: times}, variables)
+            bar.update(4 - bar.n)
 
-    def _series(self, fields: Fields, tile: Window) -> Series:
-        names, part = self.records.variables, self.grid.take(*tile)
-        if fields.grid.matches(self.grid):
-            values = fields.crop(*tile).values(names, slice(None))
-        else:
-            values = CoarseInput(fields, names, part, part)(slice(None))
-        return {name: np.ascontiguousarray(values[:, at].reshape(len(values), -1).T) for at, name in enumerate(names)}
+    def _runs_of_times(self, count: int, points: int) -> list[slice]:
+        size = max(_FIELD_VALUES // (points * len(self.records.variables)), 1)
+        return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
     def _mapped(self, name: str, mapping: QuantileMap, values: Floats, years: Indices) -> Floats:
         options = self.options
@@ -69,12 +96,9 @@ class Corrector:
             mapped = mapping.delta(values, years, options.window_years, options.detrend)
         return np.clip(mapped, *_BOUNDS.get(name, VARIABLES[name].valid_range))
 
-    def piece(self, tile: Window) -> Piece:
-        records = self.records
-        values, historical, reference = (
-            self._series(fields, tile) for fields in (records.input, records.historical, records.reference)
-        )
-        years, historical_years = years_of(records.input), years_of(records.historical)
+    def _correct(self, values: Series, historical: Series, reference: Series) -> None:
+        """In place."""
+        records, (years, historical_years) = self.records, self._years
         for group in records.groups:
             before = {name: series[:, group.historical] for name, series in historical.items()}
             wanted, after = {name: series[:, group.reference] for name, series in reference.items()}, {}
@@ -83,23 +107,18 @@ class Corrector:
                 series[:, group.input] = self._mapped(name, mapping, series[:, group.input], years[group.input])
                 after[name] = self._mapped(name, mapping, before[name], historical_years[group.historical])
             self._check(*map(with_speeds, (before, after, wanted)))
-        dims, shape = (self.dim, *self.grid.dims), (len(years), *self.grid.take(*tile).shape)
-        return Piece(
-            dict(zip(self.grid.dims, tile, strict=True)),
-            {name: xr.Variable(dims, own.T.reshape(shape), VARIABLES[name].attrs) for name, own in values.items()},
-        )
 
     def _check(self, before: Series, after: Series, wanted: Series) -> None:
+        errors = {}
         for name in wanted:
             true = quantiles(wanted[name])
-            self._errors[name].append(
-                np.array([quantile_error(quantiles(each[name]), true) for each in (before, after)])
-            )
+            errors[name] = [quantile_error(quantiles(each[name]), true) for each in (before, after)]
         if "speed" in wanted:
-            self._errors["direction"].append(np.array([direction_distance(each, wanted) for each in (before, after)]))
+            errors["direction"] = [direction_distance(each, wanted) for each in (before, after)]
+        for name, (first, second) in errors.items():
+            self._errors[name] += first.sum(), second.sum(), len(first)
 
     def errors(self) -> Iterator[tuple[str, float, float]]:
         """The historical run's distance from the reference, before and after, over the points and groups so far."""
-        for name, parts in self._errors.items():
-            before, after = np.concatenate(parts, axis=1).mean(axis=1)
-            yield name, float(before), float(after)
+        for name, (before, after, count) in self._errors.items():
+            yield name, float(before / count), float(after / count)

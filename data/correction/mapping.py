@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
+from ...core.climate.statistics import quantiles
 
 
 def _interpolate(x: Floats, nodes: Floats, values: Floats) -> Floats:
@@ -47,7 +48,7 @@ class QuantileMap:
     @classmethod
     def fit(cls, historical: Floats, reference: Floats, count: int) -> "QuantileMap":
         levels = (np.arange(count) + 0.5) / count
-        modelled, wanted = (np.quantile(values, levels, axis=1).T for values in (historical, reference))
+        modelled, wanted = (quantiles(values, levels) for values in (historical, reference))
         return cls(levels, modelled, wanted - modelled)
 
     def empirical(self, values: Floats) -> Floats:

@@ -14,6 +14,7 @@ from ...core.grid import Box, Grid
 from ...core.regrid import covering_indices
 from ...core.times import DAY, describe_step, is_monthly, to_seconds
 from ...core.verification.loading import sampled_variables
+from ..chunks import require_size
 from ..daily import DAILY_MEANS, at_step, in_years, step_of
 from ..pairing import START
 from ..pairs import Fields
@@ -100,6 +101,7 @@ class Records:
 
     def _check_grids(self) -> None:
         target = self.reference.grid
+        require_size(self.reference.data, self.reference.name, "Choose a part of it with region.box.")
         for fields in (self.input, self.historical):
             if not fields.grid.covers(*fields.grid.locate(*target.points)).all():
                 raise KMCastError(

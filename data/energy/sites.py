@@ -17,6 +17,7 @@ from ..stations.headings import compact
 from .turbines import open_turbine
 from .winds import Wind
 
+MOST_SITES = 10_000
 _HEADINGS = {
     "turbine": r"turbine(model|type|name)?|model|powercurve",
     "hub_height": r"(hub(height)?)m?",
@@ -48,15 +49,18 @@ def _stated(row: dict[Any, Any], where: str) -> dict[str, Any]:
 def read_sites(options: EnergyOptions, reading: StationOptions, wind: Wind) -> list[Site]:
     """The ground comes from the wind's terrain and land mask where the table does not give it."""
     table, folder = open_sites(options.sites, options=reading), expand_paths(options.sites)[0].parent
+    if len(table) > MOST_SITES:
+        raise KMCastError(
+            f"{options.sites} lists {len(table):,} sites, and mode=energy takes {MOST_SITES:,}. Split it."
+        )
     at_sites = wind.sampler(table["station"].tolist(), table["lat"].to_numpy(), table["lon"].to_numpy())
     nearest = np.take_along_axis(at_sites.corners, at_sites.weights.argmax(axis=1)[:, None], axis=1)[:, 0]
     elevations, roughnesses = at_sites(wind.elevation), wind.roughness.ravel()[nearest]
     turbines, sites = cache(lambda name: open_turbine(name, options, reading, folder)), []
     for row, elevation, roughness in zip(table.to_dict("records"), elevations, roughnesses, strict=True):
         where = f"{options.sites}, site '{row['station']}'"
-        own = {"turbine": options.turbine, "count": 1, "roughness": roughness, "elevation": elevation} | _stated(
-            row, where
-        )
+        usual = {"turbine": options.turbine, "count": 1, "roughness": roughness, "elevation": elevation}
+        own = usual | _stated(row, where)
         turbine = turbines(str(own["turbine"]))
         if not (height := own.get("hub_height") or options.hub_height or turbine.hub_height):
             raise KMCastError(

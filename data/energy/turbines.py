@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,7 +43,7 @@ def _specification(curve: Path) -> dict[str, float]:
 
 def open_turbine(name: str, options: EnergyOptions, reading: StationOptions, folder: Path = Path()) -> Turbine:
     """`name` is in the library, or a file; a relative path is looked for in `folder` first."""
-    files = [path for path in (folder / Path(name).expanduser(), Path(name)) if path.is_file()]
+    files = [path for path in (folder / os.path.expanduser(name), Path(name)) if os.path.isfile(path)]  # never raise
     if name in library():
         curve, known = read_curve(library()[name], StationOptions()), _specification(library()[name])
     elif files:

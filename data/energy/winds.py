@@ -1,6 +1,6 @@
-"""A record of wind on a grid, read once for the resource maps and for the series at sites."""
+"""A record of wind on a grid, with its period, its ground and its air."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -10,13 +10,12 @@ from ...core.config.energy import EnergyOptions
 from ...core.energy.air import air_density, describe_profile, profile_factor
 from ...core.energy.period import Period
 from ...core.energy.resource import Resource
-from ...core.energy.site import Output, Site
 from ...core.energy.within_day import speed_moments
 from ...core.errors import KMCastError
 from ...core.grid import Grid
 from ...core.regrid import Bilinear
 from ...core.times import DAY, describe_step
-from ..chunks import chunks
+from ..chunks import Chunk, require_size
 from ..daily import DAILY_MEANS, runs_of, step_of
 from ..pairing import START, describe_period
 
@@ -24,6 +23,7 @@ from ..pairing import START, describe_period
 class Wind:
     def __init__(self, fields: xr.Dataset, name: str, options: EnergyOptions) -> None:
         self.fields, self.name, self.options, self.grid = fields, name, options, Grid.of(fields)
+        require_size(fields, name, "Predict a part of the grid, with predict.box.")
         levels = [level for level in (100, 10) if {f"u{level}", f"v{level}"} <= set(fields.data_vars)]
         if not levels:
             raise KMCastError(f"{name} has neither u100 and v100 nor u10 and v10. Give a prediction with its members.")
@@ -81,51 +81,17 @@ class Wind:
             )
         return Bilinear.at(self.grid, rows, columns)
 
-    def _at(self, sites: Sequence[Site]) -> Bilinear:
-        return self.sampler([site.name for site in sites], *np.array([(site.lat, site.lon) for site in sites]).T)
-
-    def _density(self, elevation: Floats, height: float, values: dict[str, Floats]) -> Floats:
+    def density(self, elevation: Floats, height: float, values: Mapping[str, Floats]) -> Floats:
         if self.options.air_density is not None:
             return np.array(self.options.air_density, np.float32)
         return air_density(elevation, height, values.get("t2m"), values.get("sp"))
 
-    def read(
-        self, sites: Sequence[Site], map_height: float | None = None
-    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        """The resource maps, if their height is given, and each variable at the sites as (site, member, sample)."""
-        resource, sampler, variance = Resource(self.grid.shape), self._at(sites) if sites else None, self.variance()
-        factor = profile_factor(self.options, self.level, map_height or self.level, self.roughness).astype(np.float32)
-        parts: dict[str, list[Floats]] = {}
-        for positions, values in chunks(self.fields, [*self.components, *self.air * bool(map_height)]):
-            if map_height:
-                u, v = (values[key] for key in self.components)
-                moments = speed_moments(
-                    factor * np.sqrt(u * u + v * v), None if variance is None else factor**2 * variance
-                )
-                resource.add(
-                    *moments, self._density(self.elevation, map_height, values), self.period.weights[positions]
-                )
-            if sampler:
-                for key, array in values.items():
-                    parts.setdefault(key, []).append(sampler.gather(array).transpose(2, 0, 1))
-        series = {key: np.concatenate(arrays, axis=2) for key, arrays in parts.items()}
-        for key, array in series.items():
-            if len(gaps := np.argwhere(np.isnan(array))):
-                site, when = sites[gaps[0, 0]].name, self.dates()["time"][gaps[0, 2]]
-                raise KMCastError(f"{self.name} has no {key} at the site '{site}' at {when}. Drop that site or time.")
-        return resource.maps() if map_height else {}, series
-
-    def outputs(self, sites: Sequence[Site], series: dict[str, Floats], like: Sequence[Output] = ()) -> list[Output]:
-        """The outputs in `like` lend their mean air, and their variance within a day if this record has none."""
-        variances = None if (variance := self.variance()) is None else self._at(sites).gather(variance)
-        found = []
-        for at, site in enumerate(sites):
-            own = {key: values[at] for key, values in series.items()}
-            factor = float(profile_factor(self.options, self.level, site.hub_height, np.array(site.roughness)))
-            scatter = None if variances is None else factor**2 * float(variances[at])
-            if self.daily and scatter is None and (scatter := like[at].variance if like else None) is None:
-                self.require_variance()
-            density = like[at].density.mean() if like else self._density(np.array(site.elevation), site.hub_height, own)
-            u, v = (factor * own[key] for key in self.components)
-            found.append(Output(site, self.period, u, v, np.asarray(density), scatter))
-        return found
+    def resource_maps(self, height: float, parts: Iterable[Chunk]) -> dict[str, Floats]:
+        resource, variance = Resource(self.grid.shape), self.variance()
+        factor = profile_factor(self.options, self.level, height, self.roughness).astype(np.float32)
+        scatter = None if variance is None else factor**2 * variance
+        for positions, values in parts:
+            u, v = (values[key] for key in self.components)
+            moments = speed_moments(factor * np.sqrt(u * u + v * v), scatter)
+            resource.add(*moments, self.density(self.elevation, height, values), self.period.weights[positions])
+        return resource.maps()

@@ -64,6 +64,7 @@ def test_the_output_has_the_models_dates_on_the_references_grid(folder):
 
 def test_tiles_and_a_box_change_no_value(folder, monkeypatch):
     monkeypatch.setattr(corrector, "_TILE_VALUES", 50_000)
+    monkeypatch.setattr(corrector, "_FIELD_VALUES", 10_000)
     part, whole = correct(folder, [-40.1, -39.9, 19.9, 20.1]), xr.load_dataset(folder / "corrected.nc")
     assert part["u10"].shape == (7200, 3, 3)
     # Rounding may swap the ranks of two near values.

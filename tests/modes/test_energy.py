@@ -6,6 +6,8 @@ import xarray as xr
 import kmcast
 from kmcast.core.config.defaults import default_config
 from kmcast.core.config.energy import EnergyOptions
+from kmcast.data import chunks
+from kmcast.data.energy import site_winds
 from kmcast.modes import energy as energy_mode
 
 SITES = "name,lat,lon\nA,10.5,20.5\n"
@@ -66,6 +68,22 @@ def test_each_site_has_its_own_turbines_and_ground(energy, tmp_path):
     assert found["rated_kw"].tolist() == [4500, 5000] and found["air_density"][1] == pytest.approx(1.1116, abs=2e-4)
 
 
+def test_chunks_of_times_and_tiles_of_sites_change_no_value(energy, tmp_path, monkeypatch):
+    path = wind(tmp_path / "wind.nc", np.random.default_rng(0).uniform(0, 20, (3, 11)))
+    sites = "name,lat,lon\n" + "".join(f"站{number},10.{number},21.{number}\n" for number in range(7))
+    fields = xr.load_dataset(path)
+    fields["u100"].values *= np.linspace(0.5, 1, 9, dtype="f4").reshape(3, 3)
+    fields.to_netcdf(varied := tmp_path / "varied.nc")
+    whole = energy(varied, sites, truth=path)
+    monkeypatch.setattr(chunks, "_VALUES_AT_ONCE", 300)
+    monkeypatch.setattr(site_winds, "_TILE_VALUES", 200)
+    for key, table in energy(varied, sites, truth=path).items():
+        pd.testing.assert_frame_equal(table, whole[key])
+    expected = fields["u100"].mean(["member", "time"]).interp(lat=10.6, lon=21.6).item()
+    assert whole["sites"]["mean_speed"].iloc[-2] == pytest.approx(expected, rel=1e-5)
+    assert (tmp_path / "energy_series.csv").read_bytes().count(b"\xef\xbb\xbf") == 1
+
+
 def test_daily_means_need_the_variation_within_a_day(energy, tmp_path):
     calm = np.zeros((1, 360))
     with pytest.raises(kmcast.KMCastError, match="wrong energy"):
@@ -87,6 +105,8 @@ def test_daily_means_need_the_variation_within_a_day(energy, tmp_path):
         ("name,lat,lon,count\nA,10,20,2.5\n", [5, 5], "whole numbers"),
         (SITES, [5, np.nan], "no u100 at the site 'A' at 2001-01-01 01:00"),
         (SITES, [5], "single time"),
+        pytest.param(f"name,lat,lon,turbine\nA,10,20,~{'x' * 300}\n", [5, 5], "nearest names", id="no file's name"),
+        pytest.param("lat,lon\n" + "10,20\n" * 10_001, [5, 5], "takes 10,000", id="too many sites"),
     ],
 )
 def test_bad_input_is_refused(energy, tmp_path, sites, speeds, cause):
