@@ -10,6 +10,7 @@ import xarray as xr
 from ..core.errors import KMCastError
 from ..core.grid import Grid
 from ..core.regrid import Bilinear
+from ..core.verification.quantities import SPEEDS
 from .pairing import START
 from .writer import Piece, assemble
 
@@ -17,15 +18,14 @@ log = logging.getLogger(__name__)
 
 
 def _speeds(variables: Mapping[str, xr.Variable]) -> dict[str, xr.Variable]:
-    heights = {"speed": 10, "speed100": 100}
     return {
         name: xr.Variable(
-            u.dims,
-            np.hypot(u.values, variables[f"v{height}"].values),
-            {"standard_name": "wind_speed", "long_name": f"wind speed at {height} m", "units": "m s-1"},
+            variables[u].dims,
+            np.hypot(variables[u].values, variables[v].values),
+            {"standard_name": "wind_speed", "long_name": f"wind speed at {u.removeprefix('u')} m", "units": "m s-1"},
         )
-        for name, height in heights.items()
-        if (u := variables.get(f"u{height}")) is not None and f"v{height}" in variables
+        for name, (u, v) in SPEEDS.items()
+        if u in variables and v in variables
     }
 
 
