@@ -51,6 +51,6 @@ def run(config: Config) -> None:
         return
     try:
         write()
-    except (OSError, RuntimeError) as error:  # netCDF4 reports a full disk as the second
+    except OSError as error:
         raise KMCastError(f"Cannot write to {folder}: {error}. Choose another output_dir.") from error
     log.info("Wrote the simulated %s to %s", kind, listing)

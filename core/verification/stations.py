@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..arrays import Floats, Indices
 from ..errors import KMCastError
+from ..listing import listed
 from ..regrid import Bilinear
 from ..times import DAY, calendar_of, time_step, to_seconds
 from .loading import Fields, with_speeds
@@ -127,7 +128,7 @@ class Stations:
             "without a position": self.unplaced,
             f"without a report that matches a scored time ({self.matching})": self.unmatched,
         }
-        warnings = [f"Stations {why} are not scored: {_listed(names)}." for why, names in left_out.items() if names]
+        warnings = [f"Stations {why} are not scored: {listed(names)}." for why, names in left_out.items() if names]
         if self.day_apart and self.setting.options.station_daily_means is None:
             taken = "daily means" if self.daily else "instants"
             warnings.append(
@@ -136,10 +137,6 @@ class Stations:
             )
         if self.daily_stations and not self.daily:
             warnings.append(
-                f"Stations that report once a day are read as instants, not means: {_listed(self.daily_stations)}."
+                f"Stations that report once a day are read as instants, not means: {listed(self.daily_stations)}."
             )
         return warnings
-
-
-def _listed(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

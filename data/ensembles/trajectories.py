@@ -12,6 +12,7 @@ from ...core.arrays import Array, Floats, Indices
 from ...core.config.reading import ReadOptions
 from ...core.errors import KMCastError
 from ...core.grid import Grid
+from ...core.listing import listed
 from ...core.times import DAY, calendar_of, to_seconds
 from ...core.variables import STATIC
 from ...core.verification.loading import describe_grid, same_units, sampled_variables
@@ -28,9 +29,8 @@ log = logging.getLogger(__name__)
 MOST_MEMBERS = MOST_LEADS = 1000
 
 
-def _listed(leads: Indices, most: int = 6) -> str:
-    shown = ", ".join(f"{lead / 3600:g} h" if lead % DAY else f"{lead // DAY} d" for lead in leads[:most])
-    return shown + (f" and {len(leads) - most} more" if len(leads) > most else "")
+def _listed(leads: Indices) -> str:
+    return listed((f"{lead / 3600:g} h" if lead % DAY else f"{lead // DAY} d" for lead in leads), most=6)
 
 
 def _read(data: xr.Dataset, variables: list[str], positions: Indices, members: Indices | None = None) -> Floats:
@@ -50,7 +50,7 @@ def _named(wanted: Sequence[str], held: list[str], name: str) -> list[str]:
     found = {variable: same_name(variable, held) for variable in wanted}
     if missing := [variable for variable, own in found.items() if own is None]:
         raise KMCastError(
-            f"{name} has no {', '.join(missing)}; its variables are {', '.join(held) or 'none'}. Use files that have "
+            f"{name} has no {', '.join(missing)}; its variables are {listed(held)}. Use files that have "
             f"it, or give its name with +datasets.read.names.{missing[0]}=NAME."
         )
     return [own for own in found.values() if own]

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Indices
 from ...core.errors import KMCastError
 from ...core.grid import Grid, wrap_longitude
+from ...core.listing import listed
 from ...core.published import SCALED_U
 from ...core.variables import STATIC
 from .derived import RECIPES, ingredients
@@ -17,8 +18,6 @@ from .naming import KNOWN, SERVED, wind_layer
 from .source import Contents, Source
 
 log = logging.getLogger(__name__)
-
-_MOST_NAMED = 30
 
 
 def _column_order(lon: Any) -> Indices | None:
@@ -40,12 +39,6 @@ def _normalised(grid: Grid) -> tuple[Grid, Indices | None]:
     columns = _column_order(grid.lon) if grid.rectilinear else None
     lon = grid.lon if columns is None else grid.lon[columns]
     return Grid(grid.lat, wrap_longitude(lon) if np.abs(lon).max() > 180 else lon), columns
-
-
-def _listing(names: Iterable[str]) -> str:
-    names = list(names)
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more or "nothing"
 
 
 def _servable(held: set[str]) -> list[str]:
@@ -149,13 +142,13 @@ class Catalogue:
         if example not in KNOWN:
             return KMCastError(
                 f"KMCast knows no variable {example}, and {path} has no series or field of that name. It holds "
-                f"{_listing(holds)}. Choose one of those, or from {', '.join(KNOWN)}."
+                f"{listed(holds)}. Choose one of those, or from {', '.join(KNOWN)}."
             )
         known = [*_servable(self._seen), *(name for name in STATIC if name in self._seen)]
-        recognised = f" KMCast recognises {_listing(known)}." if known else ""
+        recognised = f" KMCast recognises {listed(known)}." if known else ""
         if wind_layer(example, grid_relative=True) in self._seen - {example}:
             recognised += " Its wind is along the grid's axes, so both components are needed to turn it."
         return KMCastError(
-            f"{path} has {what}. It holds {_listing(holds)}.{recognised} Use files that have the variable, leave it "
+            f"{path} has {what}. It holds {listed(holds)}.{recognised} Use files that have the variable, leave it "
             f"out (datasets.inputs, datasets.targets), or give its name with +datasets.read.names.{example}=NAME."
         )

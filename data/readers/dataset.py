@@ -47,7 +47,7 @@ def open_fields(
 
     Other variables keep their own names and units. They come when named, in any case, in `variables` or in `also`
     (which need not be there), or when the files hold no known one. A series at a point is on a 1×1 grid. With
-    `ensemble`, a single labelled member has a `member` dimension too.
+    `ensemble`, a single labelled member has a `member` dimension too, and labels must be unique.
     """
     options = options or ReadOptions()
     requested = (
@@ -158,6 +158,8 @@ def _held_throughout(names: list[str], held: set[str], samples: Samples) -> list
 
 
 def _sample_coords(samples: Samples, ensemble: bool) -> dict[str, Any]:
+    if ensemble and (path := next((source.path for source in samples.sources if source.renumbered), None)):
+        raise KMCastError(f"{path} has duplicate member labels. Give each member a label of its own.")
     times = samples.times
     coords: dict[str, Any] = {
         name: ("sample", to_dates(seconds, times.calendar), {"standard_name": name})

@@ -48,6 +48,7 @@ class Source:
     members: tuple[Any, ...] = (0,)
     has_member_axis: bool = False
     labelled: bool = False  # the file says which member it is, though it may hold only one
+    renumbered: bool = False  # its members had duplicate labels, and are counted from 0 instead
     repeats_differ: bool = False  # equal times are overlapping forecasts whose starts were not saved
     unusable: dict[str, Indices] = field(default_factory=dict)  # the reason -> samples to drop
     columns: Indices | None = None  # the stored column of each of the grid's, where they were reordered

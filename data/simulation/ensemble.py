@@ -1,6 +1,5 @@
 """A simulated ensemble of weekly 2 m temperature that is biased but has the right spread, and its truth."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
@@ -17,9 +16,9 @@ from ...core.times import DAY, year_seconds
 from ...core.variables import VARIABLES
 from ..readers.samples import to_dates
 from ..readers.source import GREGORIAN
-from ..writer import Piece, run_coords, time_variable, write
+from ..writer import Piece, run_coords, write
 from .noise import PowerLawNoise, Stream, generator
-from .output import RECIPE_ATTRIBUTE, SOURCE
+from .output import file_attrs, write_series
 
 WEEK = 7 * DAY
 _FIRST_MONDAY = 10_959 * DAY  # 2000-01-03
@@ -131,21 +130,18 @@ class EnsembleFiles:
                 region = {"member": slice(first, members.stop), "start": slice(at, at + 1)}
                 yield Piece(region, {"t2m": xr.Variable(dims, values, VARIABLES["t2m"].attrs)})
 
-    def _truths(self, weeks: Indices) -> Iterator[Piece]:
-        for at, week in enumerate(weeks.tolist()):
-            field = xr.Variable(("time", "lat", "lon"), self._world.truth(week)[None], VARIABLES["t2m"].attrs)
-            yield Piece({"time": slice(at, at + 1)}, {"t2m": field})
+    def _truths(self, positions: range) -> dict[str, Floats]:
+        return {"t2m": np.stack([self._world.truth(self.first_start + 1 + at) for at in positions])}
 
     def write(self, folder: Path) -> tuple[Path, Path]:
-        starts, leads = self.first_start + np.arange(self.starts), np.arange(1, self.leads + 1)
-        weeks = np.arange(starts[0] + 1, starts[-1] + self.leads + 1)
-        runs = run_coords(np.arange(self.members), _FIRST_MONDAY + WEEK * starts, WEEK * leads, GREGORIAN)
-        times = {"time": time_variable("time", to_dates(_FIRST_MONDAY + WEEK * weeks, GREGORIAN), "time")}
-        attrs = {"Conventions": "CF-1.11", "source": SOURCE, RECIPE_ATTRIBUTE: json.dumps(self.recipe)}
-        paths = ensemble_paths(folder)
-        for path, coords, pieces in zip(paths, (runs, times), (self._forecasts(), self._truths(weeks)), strict=True):
-            write(path, xr.Dataset(coords=coords | self._world.grid.coords, attrs=attrs), pieces)
-        return paths
+        (ensemble, truth), grid = ensemble_paths(folder), self._world.grid
+        times = _FIRST_MONDAY + WEEK * (self.first_start + np.arange(self.starts + self.leads))
+        runs = run_coords(
+            np.arange(self.members), times[: self.starts], times[1 : self.leads + 1] - times[0], GREGORIAN
+        )
+        write(ensemble, xr.Dataset(coords=runs | grid.coords, attrs=file_attrs(self.recipe)), self._forecasts())
+        write_series(truth, grid, to_dates(times[1:], GREGORIAN), self.recipe, self._truths)
+        return ensemble, truth
 
 
 def ensemble_paths(folder: Path) -> tuple[Path, Path]:

@@ -93,6 +93,18 @@ def test_wind_on_a_lambert_grid_is_turned_by_the_cone_angle(grib):
     np.testing.assert_allclose(fields.v10[0], VALUES * np.sin(angle), atol=1e-3)
 
 
+@pytest.mark.parametrize("sample", ["regular_ll_sfc_grib1", "regular_ll_sfc_grib2"])
+def test_a_cut_anywhere_within_a_message_is_caught(grib, sample):
+    first, second = (message({"paramId": parameter}, sample=sample) for parameter in (165, 166))
+    for kept in range(1, len(second)):
+        with pytest.raises(KMCastError, match="forecast is truncated"):
+            open_fields(grib(first, second[:kept]))
+    fields = open_fields(grib(first, second))
+    grib(first, second[:-20])
+    with pytest.raises(KMCastError, match="forecast is truncated.*since it was opened"):
+        fields.load()
+
+
 def test_truncated_files_and_reduced_grids_are_refused(grib):
     with pytest.raises(KMCastError, match="forecast is truncated.*download it again"):
         open_fields(grib(message(U10), message(V10)[:-9]))

@@ -113,7 +113,7 @@ def test_files_must_share_a_grid(tmp_path):
 def test_truncation_is_caught_to_the_byte(tmp_path, kind, unlimited):
     path = write(tmp_path / "a.nc", [0, 1, 2], format=kind, unlimited_dims=unlimited, engine="netcdf4")
     assert hours_of(open_fields(path)) == [0, 1, 2]
-    for kept in (-1, 60):
+    for kept in (-1, 4, 60, *np.random.default_rng(0).integers(5, path.stat().st_size, 12)):
         (tmp_path / "cut.nc").write_bytes(path.read_bytes()[:kept])
         with pytest.raises(KMCastError, match="cut.nc.*truncated"):
             open_fields(tmp_path / "cut.nc")

@@ -106,10 +106,12 @@ def test_what_is_not_an_ensemble_forecast_is_refused(give):
             Trajectories.open(give(dataset), OPTIONS)
 
 
-@pytest.mark.parametrize("dim", ["member", "start"])
-def test_duplicates_are_refused(dim):
-    with pytest.raises(KMCastError, match="duplicate"):
-        Trajectories.open(ensemble().isel({dim: [0, 1, 1]}), OPTIONS)
+def test_duplicates_are_refused_or_counted(saved, caplog):
+    members, starts = (ensemble().isel({dim: [0, 1, 1]}) for dim in ("member", "start"))
+    for given in (members, saved(members), starts):
+        with pytest.raises(KMCastError, match="duplicate"):
+            Trajectories.open(given, OPTIONS)
+    assert len(Trajectories.open(saved(starts), OPTIONS).starts) == 2 and "4 times have duplicates" in caplog.text
 
 
 def test_conforming_to_a_model(give, caplog):

@@ -22,9 +22,11 @@ class ChangeTally:
         self.ends: dict[int, list[tuple[str, int, int]]] = defaultdict(list)  # the pairs that a sample completes
         self.last_use: Indices = np.full(len(setting), -1)
         for hours in dict.fromkeys(setting.options.lag_hours) if setting.real_times else ():
-            for pair in zip(*(part.tolist() for part in setting.lagged(round(3600 * hours))), strict=True):
-                self.ends[max(pair)].append((f"{hours:g}", *pair))
-                self.last_use[[*pair]] = np.maximum(self.last_use[[*pair]], max(pair))
+            earlier, later = pairs = np.array(setting.lagged(round(3600 * hours)))
+            self.last_use[earlier] = np.maximum(self.last_use[earlier], pairs.max(axis=0))
+            self.last_use[later] = np.maximum(self.last_use[later], pairs.max(axis=0))
+            for first, second in pairs.T.tolist():
+                self.ends[max(first, second)].append((f"{hours:g}", first, second))
         used = self.last_use >= 0
         waiting = np.cumsum(used - np.bincount(self.last_use[used], minlength=len(setting))).max() + 1
         self.points = (

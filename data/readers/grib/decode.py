@@ -97,6 +97,8 @@ class Encoded:
                 encoded = self.field.message(file)
         except OSError as error:
             raise KMCastError(f"{self.path} can no longer be read: {error.strerror}. Restore it.") from None
+        if len(encoded) < self.field.length:
+            raise damaged(self.path, "it has become shorter since it was opened")
         with opened(encoded, self.path) as message:
             window = message.plane("values")[np.ix_(selection.rows, selection.columns)]
         return np.where(window == _MISSING, np.nan, window * self.scale).astype(np.float32)[None, None]

@@ -24,12 +24,17 @@ class Field:
     discipline: int
     spans: tuple[Span, ...]
 
+    @property
+    def length(self) -> int:
+        """Of its message. GRIB 2 adds an opening and a closing section."""
+        return sum(length for _, length in self.spans) + (20 if self.edition == 2 else 0)
+
     def message(self, file: BinaryIO) -> bytes:
         """The field as a message of its own."""
         body = b"".join(read_span(file, span) for span in self.spans)
         if self.edition == 1:
             return body
-        return b"GRIB\0\0" + bytes([self.discipline, 2]) + (len(body) + 20).to_bytes(8) + body + _END
+        return b"GRIB\0\0" + bytes([self.discipline, 2]) + self.length.to_bytes(8) + body + _END
 
 
 def read_span(file: BinaryIO, span: Span) -> bytes:
@@ -45,6 +50,8 @@ def fields_of(file: BinaryIO, path: Path) -> Iterator[Field]:
     position = 0
     while window := read_span(file, (position, _SEARCHED_BYTES)):
         if (found := window.find(b"GRIB")) < 0:
+            if window in (b"G", b"GR", b"GRI"):
+                raise damaged(path, f"the message at byte {position:,} is incomplete")
             position += _SEARCHED_BYTES - 3
             continue
         position += found

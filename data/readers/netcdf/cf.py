@@ -48,6 +48,8 @@ def _source(header: Header, entry: Entry, layout: Layout, static: bool) -> Sourc
     if layout.when and not static:
         source.times, source.members = layout.when.times, layout.members or (0,)
         source.labelled = bool(layout.members)
+        if len(set(source.members)) < len(source.members):
+            source.members, source.renumbered = tuple(range(len(source.members))), True
         source.has_member_axis = layout.axes.member == "member"
         source.repeats_differ = source.times.start is None and layout.axes.samples == ("sample",)
         absent = np.array(_absent_forecasts(entry, layout), int)

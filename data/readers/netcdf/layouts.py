@@ -40,7 +40,7 @@ def _members(header: Header, variable: Entry) -> tuple[str | None, tuple[Any, ..
             labels = _labels(entry)
             if name in variable.dims:
                 size = variable.sizes[name]
-                return name, labels if len(set(labels)) == size else tuple(range(size))
+                return name, labels if len(labels) == size else tuple(range(size))
             if len(labels) == 1:
                 return None, labels
     return None, ()

@@ -238,3 +238,29 @@ def test_bilinear_on_taiwan_has_the_known_scores(shared):
     assert own["t2m"]["mae"] == approx(1.03, abs=0.01)
     assert (own["u10"]["spectral_distance"] + own["v10"]["spectral_distance"]) / 2 == approx(31.0, abs=0.2)
     assert result["data"]["paradigm"].startswith("perfect") and own["u10"]["count"] == fine.u10.size
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(10))
+def test_random_shapes_gaps_and_chunks_give_the_scores_of_the_whole_arrays(fields, seed):
+    rng = np.random.default_rng(seed)
+    size, shape = rng.choice([1, 2, 7, 30]), (rng.integers(6, 16), *rng.choice([1, 2, 5, 9], 2))
+    draws = np.round(rng.normal(280, 8, (size + 1, *shape)), 1).astype(np.float32)  # with ties
+    draws[rng.random(draws.shape) < rng.choice([0, 0.2]) / size] = np.nan
+    forecast, truth, order = fields(t2m=draws[1:]), fields(t2m=draws[0]), rng.permutation(shape[0])
+    whole, chunked = (
+        kmcast.verify(forecast.isel(sample=order), truth, chunk_samples=chunk) for chunk in (99, rng.integers(1, 6))
+    )
+    assert leaves(chunked) == approx(leaves(whole), rel=1e-4, abs=1e-6)
+
+    draws = np.where(np.isfinite(draws).all(axis=0), draws.astype(float), np.nan)
+    members, own = draws[1:], chunked["grid"]["model"]["t2m"]
+    errors, between = members.mean(axis=0) - draws[0], abs(members[:, None] - members).sum(axis=(0, 1))
+    expected = {
+        "bias": np.nanmean(errors),
+        "rmse": np.sqrt(np.nanmean(errors**2)),
+        "crps": np.nanmean(abs(members - draws[0]).mean(axis=0) - between / max(2 * size * (size - 1), 1)),
+        "count": np.isfinite(errors).sum(),
+    }
+    assert {key: own[key] for key in expected} == approx(expected, abs=2e-4)
+    assert own["change_errors"]["24"]["mae"] == approx(np.nanmean(abs(errors[4:] - errors[:-4])), abs=2e-4)
