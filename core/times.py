@@ -1,5 +1,8 @@
 """Times of any calendar as plain seconds, for matching, keying and date features."""
 
+import re
+from typing import Any
+
 import cftime
 import numpy as np
 
@@ -20,6 +23,18 @@ def to_seconds(times: Array) -> Indices:
     if times.dtype == object:
         return np.asarray(np.rint(np.asarray(cftime.date2num(times, EPOCH_UNITS), float)), np.int64)
     return np.asarray((times + np.timedelta64(500, "ms")).astype("datetime64[s]"), np.int64)
+
+
+def parse_date(text: str, calendar: str) -> int | None:
+    """Seconds since 1970 of a year, a month, a day or an hour and minute, in ISO order; None for anything else."""
+    if not (match := re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ](\d\d)(?::(\d\d))?)?)?)?", text)):
+        return None
+    parts = [int(part or default) for part, default in zip(match.groups(), (0, 1, 1, 0, 0), strict=True)]
+    dates: Any = cftime.datetime  # whose calendars are typed as literals
+    try:
+        return int(cftime.date2num(dates(*parts, calendar=calendar), EPOCH_UNITS))
+    except ValueError:
+        return None
 
 
 def year_seconds(calendar: str) -> float:

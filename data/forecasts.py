@@ -75,7 +75,7 @@ def interpolated(fields: Fields, step: int) -> Fields:
 
 
 def shifted(fields: Fields, delay: int) -> Fields:
-    """Each run as the forecast that is issued `delay` seconds after its start, without the leads that are over by then."""
+    """Each run as a forecast issued `delay` seconds after its start, without the leads that are over by then."""
     issued = _required_starts(fields, "A lead shift") + delay
     ahead = np.flatnonzero(to_seconds(fields.data["time"].values) > issued)
     if not len(ahead):

@@ -20,8 +20,9 @@ from ..core.verification.loading import describe_grid
 from .daily import daily_means, step_of
 from .pairing import START, pair_samples
 from .readers import MissingFiles, open_fields
+from .readers.memory import in_our_units
+from .readers.naming import KNOWN
 from .scoring_inputs import as_fields, select_grid
-from .units import conversion
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +80,8 @@ class Fields:
         return Fields(self.data.isel(dict(zip(self.grid.dims, (rows, columns), strict=True))), self.name)
 
     def require(self, variables: Sequence[str]) -> None:
+        if unknown := [name for name in variables if name not in KNOWN]:
+            raise KMCastError(f"KMCast cannot downscale {', '.join(unknown)}. Choose from {', '.join(VARIABLES)}.")
         if missing := [name for name in variables if name not in self.data]:
             held = ", ".join(map(str, self.data.data_vars)) or "none that KMCast knows"
             raise KMCastError(
@@ -91,7 +94,8 @@ class Fields:
     def values(self, variables: Sequence[str], samples: slice | Indices) -> Floats:
         """(sample, variable, row, column), all finite."""
         part = self.data[list(variables)].isel(sample=samples).transpose("sample", *self.grid.dims).load()
-        values = np.stack([self._in_our_units(part[name]) for name in variables], axis=1, dtype=np.float32)
+        part = in_our_units(part, self.name)
+        values = np.stack([part[name].values for name in variables], axis=1, dtype=np.float32)
         if len(bad := np.argwhere(~np.isfinite(values).all(axis=(2, 3)))):
             sample, variable = bad[0]
             raise KMCastError(
@@ -100,15 +104,6 @@ class Fields:
                 "choose a region without them."
             )
         return values
-
-    def _in_our_units(self, field: xr.DataArray) -> Floats:
-        """Files are converted as they are read, but a Dataset may come from anywhere."""
-        stated, known = field.attrs.get("units"), VARIABLES.get(str(field.name))
-        if not stated or known is None or stated == known.units:
-            return field.values
-        if (linear := conversion(str(stated), known.units)) is None:
-            raise KMCastError(f"{self.name} has {field.name} in '{stated}'. Convert it to {known.units}.")
-        return np.asarray(field.values * linear.scale + linear.offset)
 
     def static(self) -> dict[str, Floats]:
         fields = {name: self.data[name].values.astype(np.float32) for name in STATIC if name in self.data}

@@ -1,22 +1,12 @@
 """Turning fields, which files hold time after time, into whole series at points, in flat memory."""
 
-import shutil
-from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.errors import KMCastError
 
 ITEM_BYTES = 4
-
-
-def require_room(folder: Path, size: int, remedy: str) -> None:
-    """Refuse at the start what would fill the disk at the end. The folder is made if need be."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if size > (free := shutil.disk_usage(folder).free):
-        raise KMCastError(f"This needs {size / 1e9:,.1f} GB in {folder}, where {free / 1e9:,.1f} GB are free. {remedy}")
 
 
 class Spool:

@@ -83,7 +83,9 @@ class Device:
     def open(cls, speed: SpeedOptions, gpu_ids: Sequence[int] = (0,)) -> "Device":
         paddle, gpu = import_paddle(), wants_gpu(speed, gpu_ids)
         if gpu and (len(gpu_ids) > 1 or gpu_ids[0] >= paddle.device.cuda.device_count()):
-            raise KMCastError(f"gpu_ids={list(gpu_ids)} must name one of the {paddle.device.cuda.device_count()} GPUs.")
+            raise KMCastError(
+                f"gpu_ids={list(gpu_ids)} must name one of the {paddle.device.cuda.device_count()} GPUs here."
+            )
         paddle.set_device(f"gpu:{gpu_ids[0]}" if gpu else "cpu")
         device = cls(speed, gpu)
         if gpu and speed.precision == "bfloat16" and device.half_precision != "bfloat16":

@@ -34,10 +34,17 @@ def usable_cores(cgroup: str = "/sys/fs/cgroup") -> int:
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdigit() else cores
 
 
+def physical_memory() -> float:
+    """In bytes; no bound on Windows, which has no such call."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
+
+
 def threads() -> int:
-    """How many threads every pool gets."""
+    """How many threads every pool gets. The ranks on one machine share its cores."""
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0]
-    return max(int(asked), 1) if asked.isdigit() else usable_cores()
+    return (
+        max(int(asked), 1) if asked.isdigit() else max(usable_cores() // int(os.environ.get("PADDLE_LOCAL_SIZE", 1)), 1)
+    )
 
 
 def tune_process() -> None:

@@ -32,7 +32,7 @@ class Predictor:
         padded = [round_up(size, multiple) for size in self.task.fine.shape]
         self.noise = KeyedNoise(
             seed,
-            (len(self.task.targets), padded[0], padded[1]),
+            (model.architecture.outputs, padded[0], padded[1]),
             self.task.time_step,
             self.task.lag_correlation,
             self.task.time_phase,
@@ -48,7 +48,7 @@ class Predictor:
             slice(start - first, stop - first) for (start, stop), first in zip(wanted, starts, strict=True)
         )
         area = np.prod([min(stop - start, sampling.tile) for start, stop in zip(starts, stops, strict=True)])
-        self.batch_size = sampling.batch_size or max(points // int(area), 1)
+        self.batch_size = sampling.batch_size or max(points // int(area * model.architecture.leads), 1)
 
     def __call__(self, coarse: Floats, moments: Moments, members: Indices, analysis: Floats | None = None) -> Floats:
         """(member, sample, target, row, column), from (sample, input, row, column) on the model's coarse grid."""

@@ -12,7 +12,7 @@ from ..core.arrays import Floats, Indices
 from ..core.grid import Grid
 from ..core.regrid import Bilinear
 
-_PENALTY = 4.0  # firm, since the network can make up for a shrunken fit but not for a noisy one
+PENALTIES = 4.0, 1.0, 1 / 4, 1 / 16, 1 / 64  # from the firmest
 _OFFSETS = np.arange(-1, 3)
 # Features are scaled by how much we expect of them, since one penalty serves all.
 _NEARNESS = np.exp(0.5**0.5 - np.hypot(*np.meshgrid(_OFFSETS - 0.5, _OFFSETS - 0.5))).astype(np.float32)
@@ -37,8 +37,8 @@ class Sums:
     def __sub__(self, other: "Sums") -> "Sums":
         return Sums(self.gram - other.gram, self.cross - other.cross)
 
-    def solve(self) -> Floats:
-        coefficients, ridge = np.empty_like(self.cross), _PENALTY * np.eye(self.gram.shape[-1])
+    def solve(self, penalty: float) -> Floats:
+        coefficients, ridge = np.empty_like(self.cross), penalty * np.eye(self.gram.shape[-1])
         for first in range(0, len(self.gram), 256):  # double precision, but never for a whole large grid at once
             cells = slice(first, first + 256)
             coefficients[cells] = np.linalg.inv(self.gram[cells] + ridge) @ self.cross[cells]

@@ -146,7 +146,7 @@ class Task:
         if regressed is not None:
             channels.append((regressed - bilinear) / self.scale(window))
         base = bilinear if regressed is None else regressed
-        if analysis is not None:
+        if analysis is not None and self.analysis_scale is not None:
             channels.append((analysis - base) / self.analysis_scale)
         channels += [values[None, *window] for values in self._maps.values()]
         if self.uses_geography:

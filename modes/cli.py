@@ -2,7 +2,9 @@
 
 import importlib
 import logging
+import os
 import re
+import signal
 import sys
 from pathlib import Path
 from typing import cast
@@ -19,10 +21,13 @@ from ..core.config.limits import check_config
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..model.machine import restart_clock, tune_process
+from ..model.team import Team
+from .support.launch import SHARED_MODES, join_team, launch, launcher_options
 
 _PATH_OPTION = re.compile(
     r"(.*_path|.*_dir|.*\.(input|analysis|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))"
 )
+_ENVIRONMENT = dict(os.environ)  # before this process tunes it for itself
 
 ConfigStore.instance().store(name="schema", node=Config)
 
@@ -62,11 +67,18 @@ def _run(settings: DictConfig) -> None:
         config = cast(Config, OmegaConf.to_object(settings))
         check_config(config)
         config.output_dir = _job_folder(config.output_dir)
-        tune_process()
-        importlib.import_module(f"kmcast.modes.{config.mode}").run(config)
+        if options := launcher_options(config):
+            launch(options, [*HydraConfig.get().overrides.task, f"output_dir='{config.output_dir}'"], _ENVIRONMENT)
+        elif config.mode in SHARED_MODES or Team.launched().leads:
+            tune_process()
+            if config.mode in SHARED_MODES:
+                join_team(config)
+            importlib.import_module(f"kmcast.modes.{config.mode}").run(config)
         restart_clock()  # each job of a multirun has its own budget
     except (KMCastError, OmegaConfBaseException, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError as error:
+        sys.exit(f"Error: out of memory. Use a smaller batch, patch or tile. {str(error).strip()[-300:]}")
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
 
@@ -79,4 +91,5 @@ def main() -> None:
     # xarray imports these wherever they are installed, which takes a second, and no mode uses them.
     sys.modules.update(dict.fromkeys(("dask", "pint")))  # type: ignore[arg-type]
     sys.argv[1:] = map(_quote_paths, sys.argv[1:])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C: save what can be saved, and clean up
     _run()

@@ -11,7 +11,7 @@ from ..core.grid import Box
 from ..data.correction.corrector import MARKER, Corrector
 from ..data.correction.records import Records
 from ..data.paths import expand_paths
-from ..data.writer import Piece, write
+from ..data.writing.writer import Piece, write
 from .support.outputs import check_output
 
 log = logging.getLogger(__name__)

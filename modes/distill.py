@@ -19,9 +19,10 @@ from ..model.store import Model, fingerprint
 from ..model.training.batches import Batches
 from ..model.training.samples import Samples
 from ..model.training.statistics import fit_regression
-from .support.loading import model_and_pairs
+from .downscaling.loading import with_pairs
+from .downscaling.training import training_data
 from .support.overrides import inherit_settings
-from .support.recipes import model_path
+from .support.recipes import model_path, own_model
 from .support.training import Start, train
 
 _LIGHT_WIDTH = 32
@@ -40,10 +41,11 @@ def run(config: Config) -> None:
     path = model_path(config)
     if path.resolve() == (Path(config.output_dir) / "model").resolve():
         raise KMCastError(f"The one-step model would replace its teacher, {path}. Give a new output_dir.")
-    teacher, pairs = model_and_pairs(config)
-    diffusion, task = teacher.method, teacher.task
-    if not isinstance(diffusion, Diffusion):
+    if (own := own_model(config)) and not isinstance(own.method, Diffusion):
         raise KMCastError(f"{path} needs one evaluation already. Distil a diffusion model.")
+    teacher, pairs = with_pairs(config, own)
+    diffusion, task = teacher.method, teacher.task
+    assert isinstance(diffusion, Diffusion)
     student = _student_architecture(teacher.architecture, config.distill.width)
     steps = None if config.train.max_minutes else max(teacher.record.get("steps", 100_000) // 4, 1)
     inherit_settings(config, teacher, {"train.n_iter": steps, "train.optimizer.decay": True})
@@ -72,4 +74,4 @@ def run(config: Config) -> None:
         return Start(Model(task, student, method, weights, teacher.record), finish)
 
     identity = {"the teacher": fingerprint(*teacher.weights.values()), "distill.width": student.unet.inner_channel}
-    train(config, pairs, diffusion.name, identity, build)
+    train(config, training_data(config, pairs, diffusion.name), identity, build)

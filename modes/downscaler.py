@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from ..core.config.defaults import default_config
@@ -13,23 +14,31 @@ from ..core.config.limits import check_option
 from ..core.config.prediction import PredictOptions
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
+from ..data.ensembles.trajectories import Trajectories
 from ..data.pairs import Fields
 from ..data.paths import Paths
-from ..data.writer import assemble
+from ..data.writing.writer import assemble
 from ..model.engines.choice import Engines
+from ..model.ensembles.task import TrajectoryTask
+from ..model.machine import physical_memory
 from ..model.store import Model
-from .support.loading import own_model, published_for_input
-from .support.prediction import Prediction, analyses_for, coarse_input
+from ..model.team import ALONE, Team
+from .calibration.forecasts import for_task
+from .calibration.prediction import CalibratedEnsemble
+from .downscaling.loading import published_for_input
+from .downscaling.prediction import Downscaling, analyses_for, coarse_input
+from .support.prediction import Prediction
+from .support.recipes import own_model
 
-_COMMAND_LINE_ONLY = {"input", "output", "sites"}
+_COMMAND_LINE_ONLY = {"input", "output", "sites", "save_seconds"}
 
 
 class Downscaler:
     """A model, ready to use: `Downscaler.load(path).predict(fields, members=8, seed=42)`."""
 
-    def __init__(self, config: Config) -> None:
-        self._config, self._model = config, own_model(config)
-        self._engines = Engines(config.speed, config.gpu_ids)
+    def __init__(self, config: Config, team: Team = ALONE) -> None:
+        self._config, self._model, self._team = config, own_model(config), team
+        self._engines = Engines(config.speed, config.gpu_ids, team)
 
     @classmethod
     def load(
@@ -55,13 +64,26 @@ class Downscaler:
         prediction = self.prepare(
             fields, PredictOptions(members=members, **options), self._config.seed if seed is None else seed
         )
+        if prediction.size > (memory := physical_memory()):
+            raise KMCastError(
+                f"The result would take {prediction.size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB. "
+                "Predict fewer times at once, or stream to a file with mode=predict."
+            )
         return assemble(*prediction.as_requested(prediction.pieces()))
 
     def prepare(self, given: xr.Dataset | Paths, options: PredictOptions, seed: int) -> Prediction:
         """A prediction that is computed as its pieces are taken."""
         config = self._config
+        if self._model and isinstance(self._model.task, TrajectoryTask):
+            forecasts = for_task(Trajectories.open(given, config.datasets.read), self._model.task)
+            engine, members = (
+                self._engines(self._model, options, len(forecasts.starts)),
+                np.arange(len(forecasts.members)),
+            )
+            return CalibratedEnsemble(self._model, engine, forecasts, members, options, seed, self._team)
         fields = Fields.of(given, config.datasets.read, self._model.task.inputs if self._model else None)
         model: Model = self._model or published_for_input(config, fields)
         source = coarse_input(model, fields)
         analysis = analyses_for(model.task, source.fields, options.analysis, config.datasets.read)
-        return Prediction(model, self._engines(model, options, len(source.fields)), source, options, seed, analysis)
+        engine = self._engines(model, options, len(source.fields))
+        return Downscaling(model, engine, source, analysis, options, seed, self._team)

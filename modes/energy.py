@@ -18,7 +18,7 @@ from ..core.energy.resource import MAPS
 from ..core.energy.site import Site
 from ..core.energy.tables import TABLES, SiteTables
 from ..core.errors import KMCastError
-from ..core.files import remove_partial
+from ..core.files import remove_partial, require_room
 from ..core.tables import write_csv, write_csv_parts
 from ..core.times import calendar_of
 from ..core.verification.slab import MODEL, TRUTH
@@ -32,8 +32,7 @@ from ..data.energy.winds import Wind
 from ..data.pairing import describe_period, pair_samples
 from ..data.paths import expand_paths
 from ..data.scoring_inputs import as_fields, describe
-from ..data.spool import require_room
-from ..data.writer import write
+from ..data.writing.writer import write
 from .support.outputs import check_output
 
 log = logging.getLogger(__name__)

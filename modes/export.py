@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 
 from ..core.config.schema import Config
+from ..core.errors import KMCastError
 from ..core.files import atomic
 from ..core.grid import Grid
 from ..core.published import SCALED_U
@@ -16,7 +17,6 @@ from ..model.engines.export import export_graph
 from ..model.published import PublishedCheckpoint
 from ..model.store import Model, describe
 from .support import recipes
-from .support.loading import own_model
 from .support.outputs import check_output
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,9 @@ def _metadata(model: Model) -> dict[str, Any]:
 
 
 def run(config: Config) -> None:
-    model = own_model(config) or _published(config)
+    model = recipes.own_model(config) or _published(config)
+    if not model.weights:
+        raise KMCastError("A linear calibration has no network to export. Its coefficients are in model.json.")
     output = Path(config.export.output or Path(config.output_dir) / "model.onnx").expanduser()
     check_output(output, [], marker=b"size_multiple")
     with atomic(output) as scratch:

@@ -3,9 +3,11 @@
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
 
+from ..core.config.limits import CALIBRATION_RECIPES
 from ..core.config.schema import Config
 from ..core.errors import KMCastError
 from ..model.device import Device
+from ..model.ensembles.task import TrajectoryTask
 from ..model.networks.initial import initial_weights
 from ..model.published import PublishedCheckpoint
 from ..model.store import Model, fingerprint, load_model
@@ -13,15 +15,17 @@ from ..model.task import Task
 from ..model.training import statistics
 from ..model.training.checkpoint import Checkpoint, Progress
 from ..model.training.samples import Samples
+from .calibration import training as calibration
+from .downscaling.pairs import Pairs, Timing, open_pairs
+from .downscaling.training import training_data
 from .support import recipes
 from .support.overrides import inherit_settings
-from .support.pairs import Pairs, Timing, open_pairs
 from .support.training import Finish, Start, train
 
 
 def run(config: Config) -> None:
     if config.eval.pretrained_model_path is None:
-        _train_new(config)
+        (calibration.train_new if config.model.recipe in CALIBRATION_RECIPES else _train_new)(config)
     elif (path := recipes.find_model(config.eval.pretrained_model_path)).is_dir():
         _continue_own(config, path)
     else:
@@ -42,7 +46,10 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
     if published_scaling:
         task = replace(recipes.published_task(config, pairs.inputs, *grids), time_step=task.time_step)
     task.static = pairs.static(int(samples.moments.seconds[samples.training - 1]))
-    task.cycles, task.daily_means = statistics.resolved_cycles(samples) if real_times else [], config.datasets.daily
+    task.cycles, task.daily_means = (
+        statistics.resolved_cycles(samples.moments[: samples.training]) if real_times else [],
+        config.datasets.daily,
+    )
     task.lead_shift, task.interpolated_step = astuple(Timing.asked(config.datasets))
     finish = _fit_regression(task, samples)
     if not published_scaling and options.recipe != "published":
@@ -55,6 +62,8 @@ def _fit_task(config: Config, pairs: Pairs, samples: Samples, published_scaling:
 
 
 def _train_new(config: Config) -> None:
+    if config.datasets.ensemble_path or config.datasets.truth_path:
+        raise KMCastError("datasets.ensemble_path and datasets.truth_path are for experiment=trajectory. Add that.")
     recipe, options = config.model.recipe, recipes.sized_for_device(config)
     pairs = open_pairs(config, published_recipe=recipe == "published")
 
@@ -64,25 +73,27 @@ def _train_new(config: Config) -> None:
         weights = initial_weights(architecture, config.seed, orthogonal=recipe == "published")
         return Start(Model(task, architecture, recipes.new_method(recipe, config.model), weights), finish)
 
-    train(config, pairs, recipe, {f"model.{name}": value for name, value in asdict(options).items()}, build)
+    train(
+        config,
+        training_data(config, pairs, recipe),
+        {f"model.{name}": value for name, value in asdict(options).items()},
+        build,
+    )
 
 
 def _continue_own(config: Config, path: Path) -> None:
     model = load_model(path)
     inherit_settings(config, model)
+    if isinstance(model.task, TrajectoryTask):
+        return calibration.train_on(config, model)
 
     def build(samples: Samples, _: Device) -> Start:
         return Start(
             replace(model, method=replace(model.method, temperature=1.0)), _fit_regression(model.task, samples)
         )
 
-    train(
-        config,
-        open_pairs(config, model.task),
-        model.method.name,
-        {"the starting weights": fingerprint(*model.weights.values())},
-        build,
-    )
+    data = training_data(config, open_pairs(config, model.task), model.method.name)
+    return train(config, data, {"the starting weights": fingerprint(*model.weights.values())}, build)
 
 
 def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None:
@@ -101,4 +112,9 @@ def _continue_published(config: Config, checkpoint: PublishedCheckpoint) -> None
         model = recipes.published_model(checkpoint, task, config.model)
         return Start(model, finish, Checkpoint(Progress(step, step), {"adam": adam}))
 
-    train(config, pairs, "published", {"the starting weights": fingerprint(*checkpoint.weights.values())}, build)
+    train(
+        config,
+        training_data(config, pairs, "published"),
+        {"the starting weights": fingerprint(*checkpoint.weights.values())},
+        build,
+    )

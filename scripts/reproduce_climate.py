@@ -6,10 +6,9 @@ python scripts/reproduce_climate.py FOLDER [--downscale]
 import argparse
 import json
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
+import commands
 import numpy as np
 import pandas as pd
 
@@ -19,7 +18,6 @@ from kmcast.core.regrid import Bilinear
 from kmcast.data.daily import daily_means, in_years
 from kmcast.data.simulation.climate import TREND
 
-ENTRY = Path(__file__).parents[1] / "kmcast.py"
 SITES = """name,lat,lon,turbine,hub_height,count
 Offshore,20.45,-40.3,IEA_Reference_15MW_240,,20
 Gap,19.85,-39.7,DOE_GE_1.5MW_77,80,10
@@ -29,10 +27,7 @@ Ridge,19.75,-40.3,,100,4
 
 def kmcast(folder: Path, arguments: str) -> None:
     print(f"python kmcast.py {arguments}", flush=True)
-    line = [sys.executable, str(ENTRY), *shlex.split(arguments)]
-    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
+    commands.kmcast(*shlex.split(arguments), cwd=folder)
 
 
 def show_scores(folder: Path, keys: list[str]) -> None:

@@ -19,7 +19,7 @@ from kmcast.core.energy.air import STANDARD_DENSITY, profile_factor
 from kmcast.core.grid import Grid
 from kmcast.core.regrid import Bilinear
 from kmcast.data.energy.turbines import open_turbine
-from kmcast.data.writer import sample_coords, write
+from kmcast.data.writing.writer import sample_coords, write
 
 SITE_STRIDE = 6
 

@@ -8,32 +8,15 @@ minutes, so use quiet cores. Finished runs in FOLDER are kept.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
+from commands import files, grid_scores, kmcast, row
 
 NARROW_PAPER = ["model.unet.inner_channel=16", "model.unet.channel_multiplier=[1,2,2]", "model.unet.res_blocks=1"]
 NARROW_PAPER += ["model.unet.norm_groups=4", "datasets.train.patch=[32,32]", "datasets.train.batch_size=16"]
 CPU_FAST = ["experiment=fast", "datasets.train.patch=[48,48]", "datasets.train.batch_size=8"]
-
-
-def kmcast(*arguments: object, threads: int | None = None) -> None:
-    environment = os.environ | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
-    line = [sys.executable, str(ROOT / "kmcast.py"), *map(str, arguments)]
-    done = subprocess.run(line, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-
-
-def files(coarse: Path, fine: Path) -> list[str]:
-    return [f"datasets.ds_gfs_path={coarse}", f"datasets.ds_wrf_path={fine}"]
 
 
 def show(label: str, scores: dict[str, Any]) -> None:
@@ -45,17 +28,12 @@ def show(label: str, scores: dict[str, Any]) -> None:
         spread = sum((each["spread_skill"] * each["rmse"]) ** 2 for each in winds)
         ratio = f"{(spread / sum(each['rmse'] ** 2 for each in winds)) ** 0.5:.2f}"
     distance = sum(each["spectral_distance"] for each in winds) / 2
-    print(
-        "|",
-        " | ".join([label, *cells, ratio, f"{distance:.2f}", f"{scores['speed']['p99_error']:+.2f}"]),
-        "|",
-        flush=True,
-    )
+    row(label, *cells, ratio, f"{distance:.2f}", f"{scores['speed']['p99_error']:+.2f}")
 
 
 def score(label: str, run: Path, *options: str, baselines: bool = False, threads: int | None = None) -> None:
     kmcast("mode=eval", f"output_dir={run}", *options, threads=threads)
-    scores = json.loads((run / "scores.json").read_text())["grid"]
+    scores = grid_scores(run)
     for name in ("bilinear", "regression") if baselines else ():
         show(name, scores[name])
     show(label, scores["model"])

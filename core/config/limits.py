@@ -20,11 +20,14 @@ MODES = (
     "simulate",
 )
 MOST_GRID_POINTS = 2048 * 2048
+_MOST_CHANNELS = 2048
+_MOST_STEP_POINTS = 2**24
+CALIBRATION_RECIPES = ("trajectory", "ensemble", "linear")
 _SCHEDULES = ("linear", "quad", "const")
 
 _CHOICES = {
     "mode": MODES,
-    "model.recipe": ("paper", "published", "fast", "psdnet"),
+    "model.recipe": ("paper", "published", "fast", "psdnet", *CALIBRATION_RECIPES),
     "model.network": ("sr3", "light", "rrdb"),
     "model.beta_schedule.train.schedule": _SCHEDULES,
     "model.beta_schedule.eval.schedule": _SCHEDULES,
@@ -46,6 +49,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "datasets.coarse_degrees": (0.01, 10),
     "datasets.lead_shift_hours": (0, 1000),
     "datasets.interpolate_hours": (1 / 60, 240),
+    "datasets.members": (1, 1000),
+    "speed.processes": (1, 256),
     "datasets.train.batch_size": (1, 4096),
     "datasets.train.patch": (8, 4096),
     "datasets.train.num_workers": (0, 256),
@@ -54,7 +59,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "datasets.eval.data_len": (-1, 10**9),
     "model.unet.inner_channel": (2, 1024),
     "model.unet.channel_multiplier": (1, 64),
-    "model.unet.res_blocks": (1, 16),
+    "model.unet.res_blocks": (1, 32),
     "model.rrdb.blocks": (1, 32),
     "model.rrdb.features": (2, 256),
     "model.unet.dropout": (0, 0.9),
@@ -79,6 +84,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "distill.width": (2, 1024),
     "predict.members": (1, 1000),
     "predict.steps": (1, 10_000),
+    "predict.save_seconds": (0, 10**6),
     "predict.tile": (64, 4096),
     "predict.batch_size": (1, 4096),
     "predict.quantiles": (0, 1),
@@ -120,6 +126,24 @@ def check_option(name: str, value: Any) -> None:
         raise KMCastError(f"{name}={value} is not a box. Give [west,east,south,north] in degrees.")
 
 
+def check_width(unet: Any) -> None:
+    if (widest := unet.inner_channel * max(unet.channel_multiplier)) > _MOST_CHANNELS:
+        raise KMCastError(
+            f"model.unet.inner_channel times model.unet.channel_multiplier gives {widest:,} channels. KMCast takes "
+            f"{_MOST_CHANNELS:,}."
+        )
+
+
+def check_step(samples: int, patch: Sequence[int]) -> None:
+    """Of the part of a batch that goes through the network at once."""
+    if samples * patch[0] * patch[1] > _MOST_STEP_POINTS:
+        raise KMCastError(
+            f"A step of {samples} patches of {patch[0]}×{patch[1]} is past the limit of {_MOST_STEP_POINTS:,} points. "
+            "Lower datasets.train.batch_size or datasets.train.patch, or raise train.accumulate."
+        )
+
+
 def check_config(config: Any) -> None:
     for name in {**_CHOICES, **_RANGES, **_LENGTHS}:
         check_option(name, reduce(getattr, name.split("."), config))
+    check_width(config.model.unet)

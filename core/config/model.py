@@ -49,13 +49,15 @@ class Schedules:
 
 @dataclass
 class ModelOptions:
-    recipe: str  # paper, published, fast or psdnet
+    recipe: str  # to downscale: paper, published, fast or psdnet; to calibrate: trajectory, ensemble or linear
     unet: UNetOptions
     beta_schedule: Schedules
     regression: bool = False  # generate the errors of a pointwise regression, not of bilinear interpolation
     geography: bool = False  # add terrain, land mask, and time of day and year to the inputs
     terrain: bool = False  # add terrain alone
     network: str | None = None  # sr3, light or rrdb; unset, the recipe's own
+    noise: bool = True  # trajectory: give each member noise of its own
+    fair: bool = False  # linear: fit on fair CRPS, not on the ordinary one
     rrdb: RRDBOptions = field(default_factory=RRDBOptions)
 
 
@@ -96,6 +98,7 @@ class DistillOptions:
 @dataclass
 class SpeedOptions:
     device: str = "auto"  # gpu where Paddle has one, else cpu
+    processes: int = 1  # that share the work on a CPU, as several gpu_ids do
     precision: str = "auto"  # on a GPU: float32, bfloat16, float16; auto trains in bfloat16 if a first check passes
     channels_last: bool = False
     fused_attention: bool = False

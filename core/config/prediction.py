@@ -23,6 +23,8 @@ class PredictOptions(Sampling):
     summary: bool = False  # write the mean, spread, quantiles and exceedance probabilities, not the members
     quantiles: list[float] = field(default_factory=lambda: [0.1, 0.5, 0.9])
     thresholds: list[float] = field(default_factory=lambda: [3.0, 12.0, 25.0])  # of speed, m/s
+    any_size: bool = False  # let an ensemble transformer take another number of members than it was trained on
+    save_seconds: float = 30.0  # between the points that a stopped prediction can resume from
     sites: str | None = None  # a table of named positions, whose series go to a CSV file beside the output
 
 

@@ -40,12 +40,16 @@ class DataOptions:
     targets: list[str] | None = None  # unset: u10 and v10
     val_samples: int | None = None  # the held-out end; unset, a sixth of the data and 2,000 at most
     validation_samples: int | None = None  # just before it; unset, a tenth of the rest and 256 at most
+    held_out_from: str | None = None  # a date, in place of val_samples
     daily: bool = False  # train on the means of whole UTC days
     coarse_degrees: float = 0.25  # cell size of an input made by coarsening
     analysis: bool = False  # take the fine analysis at a forecast's start as an input, where the files hold it
     analysis_path: Any = None  # unset: the fine files, if they are analyses
     lead_shift_hours: float = 0.0  # treat each run as issued so long after its start
     interpolate_hours: float | None = None  # interpolate the coarse fields in time to this step
+    ensemble_path: Any = None  # the forecasts that a calibration model corrects
+    truth_path: Any = None
+    members: int | None = None  # use only the first so many of their members
     read: ReadOptions = field(default_factory=ReadOptions)
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 
 from ...core.arrays import Floats, Indices
 from ...core.climate.statistics import direction_distance, quantile_error, quantiles
+from ...core.files import require_room
 from ...core.progress import progress_bar
 from ...core.times import DAY
 from ...core.variables import VARIABLES
@@ -18,8 +19,8 @@ from ...core.verification.loading import with_speeds
 from ..daily import DAILY_MEANS
 from ..pairing import describe_period
 from ..pairs import CoarseInput
-from ..spool import ITEM_BYTES, Spool, require_room
-from ..writer import Piece, sample_coords
+from ..spool import ITEM_BYTES, Spool
+from ..writing.writer import Piece, sample_coords
 from .mapping import QuantileMap
 from .records import Records, years_of
 

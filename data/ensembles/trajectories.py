@@ -22,7 +22,7 @@ from ..readers import open_fields
 from ..readers.memory import from_memory, in_our_units
 from ..readers.naming import KNOWN, same_name
 from ..scoring_inputs import as_fields, describe, select_grid
-from ..writer import Piece, run_coords
+from ..writing.writer import Piece, run_coords
 
 log = logging.getLogger(__name__)
 
@@ -158,7 +158,7 @@ class Trajectories:
         return () if self.grid.is_point else self.grid.dims
 
     def frame(self, attrs: dict[str, Any]) -> xr.Dataset:
-        """The coordinates and static fields of a file over (member, start, lead, the grid), for `data.writer`."""
+        """The coordinates and static fields of a file over (member, start, lead, the grid), for the writer."""
         grid, coords = self.grid, run_coords(self.members, self.starts, self.leads[self._held_leads], self.calendar)
         static = {
             name: (grid.dims, self.data[name].values, self.data[name].attrs)

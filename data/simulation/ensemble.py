@@ -16,7 +16,7 @@ from ...core.times import DAY, year_seconds
 from ...core.variables import VARIABLES
 from ..readers.samples import to_dates
 from ..readers.source import GREGORIAN
-from ..writer import Piece, run_coords, write
+from ..writing.writer import Piece, run_coords, write
 from .noise import PowerLawNoise, Stream, generator
 from .output import file_attrs, write_series
 

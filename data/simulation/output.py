@@ -17,7 +17,7 @@ from ...core.grid import Grid
 from ...core.variables import VARIABLES
 from ..readers.samples import to_dates
 from ..readers.source import GREGORIAN
-from ..writer import Piece, read_attribute, time_variable, write
+from ..writing.writer import Piece, read_attribute, time_variable, write
 from .climate import ClimateRun, model_run, reference_run
 from .region import Region
 

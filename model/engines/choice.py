@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.config.model import SpeedOptions
 from ...core.config.prediction import Sampling
 from ..device import Device, wants_gpu
 from ..methods.base import Engine
 from ..store import Model
+from ..team import ALONE, Team
 from .eager import PaddleEngine
 
 _WIDE_NETWORK_PARAMETERS = 10**7
@@ -17,11 +19,15 @@ _CPU_BATCH_POINTS = 2**15  # a batch that stays in cache
 _GPU_BYTES_PER_POINT_AND_CHANNEL = 128  # skips, temporaries and cuDNN's workspace, with room to spare
 
 
+def no_engine(fields: Floats, level: Floats) -> Floats:
+    raise TypeError("This model has no network.")
+
+
 class Engines:
     """Opens the engine that suits a job on this machine, and keeps it."""
 
-    def __init__(self, speed: SpeedOptions, gpu_ids: Sequence[int]) -> None:
-        self.speed, self.gpu_ids = speed, gpu_ids
+    def __init__(self, speed: SpeedOptions, gpu_ids: Sequence[int], team: Team = ALONE) -> None:
+        self.speed, self.gpu_ids, self.team = speed, gpu_ids, team
         self.opened: dict[bool, tuple[Engine, int]] = {}
 
     def _graph_suits(self, model: Model, evaluations: int) -> bool:
@@ -33,11 +39,14 @@ class Engines:
 
     def __call__(self, model: Model, sampling: Sampling, samples: int) -> tuple[Engine, int]:
         """The engine, and how many grid points to give it at once."""
+        if not model.weights:
+            return no_engine, _CPU_BATCH_POINTS
         graph = self._graph_suits(model, samples * sampling.members * model.method.evaluations(sampling))
         if graph not in self.opened and graph:
             from .cache import cached_engine
 
-            self.opened[graph] = cached_engine(model.architecture, model.weights), _CPU_BATCH_POINTS
+            with self.team.leader_first():  # which exports the graph for all
+                self.opened[graph] = cached_engine(model.architecture, model.weights), _CPU_BATCH_POINTS
         elif graph not in self.opened:
             device = Device.open(self.speed, self.gpu_ids)
             network = model.architecture.build(device.operators(), model.weights)

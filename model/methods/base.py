@@ -44,7 +44,7 @@ class Method(ABC):
     network: ClassVar[str] = "sr3"  # the kind that its recipe uses
     takes_noise: ClassVar[bool] = True  # whether the network has a noisy channel for each target
     deterministic: ClassVar[bool] = False  # whether all members would be the same
-    stops_early: ClassVar[bool] = True  # whether validation may prefer earlier weights to the last
+    clearly_better: ClassVar[float] = 0.99  # earlier weights are kept if they score under this share of the last ones'
     temperature: float = 1.0  # scales the noise, and so the spread
 
     @abstractmethod

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Array, Floats
 from ...core.config.prediction import Sampling
 from ...core.errors import KMCastError
-from .. import samplers
+from . import samplers
 from .base import Batch, Draws, Engine, Method, Noise
 
 

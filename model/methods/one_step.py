@@ -78,7 +78,7 @@ class Distillation(OneStep):
     """CRPS alone learns a small data set by heart, so the first member is also held to what the teacher makes of
     the same noise. `data_share` weighs the two."""
 
-    stops_early: ClassVar[bool] = False  # a half-taught student can look good on a few fields by luck
+    clearly_better: ClassVar[float] = 0.0  # a half-taught student can look good on a few fields by luck
     teacher: Teacher
     data_share: float
 

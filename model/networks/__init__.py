@@ -17,15 +17,18 @@ LEAK = 0.2  # the leaky ReLU's slope
 
 @dataclass(frozen=True)
 class Architecture:
-    kind: str  # sr3, light or rrdb
+    kind: str  # to downscale: sr3, light or rrdb; to calibrate: trajectory, ensemble, or none for no network
     inputs: int
     outputs: int
     unet: UNetOptions  # of rrdb, the width and the number of blocks
+    leads: int = 1  # whose channels lie side by side in the inputs and outputs
+    kernel: int = 3  # 1 for a point
 
     @property
     def multiple(self) -> int:
         """Rows and columns must be multiples of this."""
-        return int(2 ** (len(self.unet.channel_multiplier) - (self.kind != "light")))
+        levels = 1 if self.kind == "none" else len(self.unet.channel_multiplier)
+        return int(2 ** (levels - (self.kind != "light")))
 
     @property
     def reach(self) -> int | None:
@@ -34,17 +37,17 @@ class Architecture:
             return None
         if self.kind == "rrdb":
             return 15 * self.unet.res_blocks + 2
-        cells = [2 << depth for depth in range(len(self.unet.channel_multiplier))]
-        return 4 * self.unet.res_blocks * sum(cells) + cells[0] + cells[-1]
+        cells = [(1 + (self.kind == "light")) << depth for depth in range(len(self.unet.channel_multiplier))]
+        return 4 * self.unet.res_blocks * sum(cells) + 2 + cells[-1]
 
     def build(self, ops: "Operators", weights: Weights | None = None) -> Any:
         from .light import LightUNet
         from .rrdb import RRDBNet
         from .sr3 import SR3UNet
+        from .transformer import Transformer
 
-        network = {"sr3": SR3UNet, "light": LightUNet, "rrdb": RRDBNet}[self.kind](
-            self.inputs, self.outputs, self.unet, ops
-        )
+        downscaling = {"sr3": SR3UNet, "light": LightUNet, "rrdb": RRDBNet}.get(self.kind)
+        network = downscaling(self.inputs, self.outputs, self.unet, ops) if downscaling else Transformer(self, ops)
         if weights is not None:
             set_weights(network, weights)
         return network

@@ -17,10 +17,10 @@ _EMBEDDING = 32
 class Block(nn.Layer):
     """A residual block that starts close to the identity."""
 
-    def __init__(self, channels: int, dropout: float) -> None:
+    def __init__(self, channels: int, kernel: int, dropout: float) -> None:
         super().__init__()
         self.dropout = dropout
-        self.conv1, self.conv2 = convolution(channels, channels, 3, 1.4), convolution(channels, channels, 3, 0.1)
+        self.conv1, self.conv2 = (convolution(channels, channels, kernel, gain) for gain in (1.4, 0.1))
         zero = nn.initializer.Constant(0.0)
         self.gain = nn.Linear(_EMBEDDING, channels, weight_attr=zero, bias_attr=nn.initializer.Constant(1.0))
         self.shift = nn.Linear(_EMBEDDING, channels, weight_attr=zero)
@@ -34,7 +34,9 @@ class Block(nn.Layer):
 class LightUNet(nn.Layer):
     """(condition and noisy field, noise level) -> field."""
 
-    def __init__(self, inputs: int, outputs: int, options: UNetOptions, ops: Operators) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, options: UNetOptions, ops: Operators, kernel: int = 3, fold: int = 2
+    ) -> None:
         super().__init__()
         self.ops = ops
         widths = [options.inner_channel * multiplier for multiplier in options.channel_multiplier]
@@ -42,29 +44,37 @@ class LightUNet(nn.Layer):
 
         def stages() -> Any:
             return nn.LayerList(
-                nn.LayerList(Block(width, options.dropout) for _ in range(options.res_blocks)) for width in widths
+                nn.LayerList(Block(width, kernel, options.dropout) for _ in range(options.res_blocks))
+                for width in widths
             )
 
         self.embed = LevelEmbedding([0.5, 1.0, 2.0, 4.0], 2 * _EMBEDDING, _EMBEDDING)
-        self.first = convolution(inputs, widths[0], 2)
+        self.first = convolution(inputs, widths[0], fold if fold > 1 else kernel)
         self.down, self.up = stages(), stages()
         self.widen = nn.LayerList(convolution(narrow, wide, 1) for narrow, wide in steps)
         self.narrow = nn.LayerList(convolution(wide, narrow, 1, 0.5) for narrow, wide in steps)
-        self.last = convolution(widths[0], 4 * outputs, 3, 0.05)
+        self.last = convolution(widths[0], fold**2 * outputs, kernel, 0.05)
 
-    def forward(self, x: Tensor, level: Tensor) -> Tensor:
-        ops, embedding = self.ops, self.embed(level)
-        x = ops.enter_folded(x, self.first)
-        skips = []
+    def encode(self, x: Tensor, embedding: Tensor) -> tuple[Tensor, list[Tensor]]:
+        ops, skips = self.ops, []
         for depth, stage in enumerate(self.down):
             if depth:
                 skips.append(x)
                 x = ops.convolve(ops.downsample(x), self.widen[depth - 1])
             for block in stage:
                 x = block(ops, x, embedding)
+        return x, skips
+
+    def decode(self, x: Tensor, skips: list[Tensor], embedding: Tensor) -> Tensor:
+        ops = self.ops
         for depth in reversed(range(len(self.up))):
             for block in self.up[depth]:
                 x = block(ops, x, embedding)
             if depth:
-                x = ops.upsample(ops.convolve(x, self.narrow[depth - 1])) + skips.pop()
-        return ops.leave_unfolded(ops.convolve(x, self.last))
+                x = ops.upsample(ops.convolve(x, self.narrow[depth - 1])) + skips[depth - 1]
+        return ops.convolve(x, self.last)
+
+    def forward(self, x: Tensor, level: Tensor) -> Tensor:
+        embedding = self.embed(level)
+        x, skips = self.encode(self.ops.enter_folded(x, self.first), embedding)
+        return self.ops.leave_unfolded(self.decode(x, skips, embedding))

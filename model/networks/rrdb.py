@@ -1,5 +1,7 @@
 """PSD-Net's network: residual-in-residual dense blocks (Wang et al. 2018), at the fine grid's resolution."""
 
+from typing import Any
+
 from paddle import Tensor, nn
 from paddle.nn import functional
 
@@ -34,7 +36,7 @@ class RRDBNet(nn.Layer):
         super().__init__()
         self.ops, features, blocks = ops, options.inner_channel, options.res_blocks
         self.first = convolution(inputs, features, 3)
-        self.blocks = nn.LayerList(nn.LayerList(DenseBlock(features) for _ in range(3)) for _ in range(blocks))
+        self.blocks: Any = nn.LayerList(nn.LayerList(DenseBlock(features) for _ in range(3)) for _ in range(blocks))
         # Each block multiplies its input by 1.2, so that a deep network would start far from zero.
         self.last = convolution(features, outputs, 3, 0.05 / (1 + RESIDUAL_WEIGHT) ** blocks)
 

@@ -10,6 +10,7 @@ from ..methods.base import Batch
 from ..networks import Weights, get_weights, set_weights
 from ..published import ADAM_SLOTS
 from ..store import Model
+from ..team import ALONE, Team
 
 _AVERAGE_EVERY = 4  # steps
 
@@ -17,12 +18,13 @@ _AVERAGE_EVERY = 4  # steps
 class Learner:
     """No method here but those that return arrays makes the host wait for a GPU (float16's scaler aside)."""
 
-    def __init__(self, model: Model, options: TrainOptions, device: Device, seed: int) -> None:
+    def __init__(self, model: Model, options: TrainOptions, device: Device, seed: int, team: Team = ALONE) -> None:
         self.paddle = paddle = import_paddle()
-        self.method, self.options, self.device, self.seed = model.method, options, device, seed
+        self.method, self.options, self.device, self.seed, self.team = model.method, options, device, seed, team
         self.operators = device.operators()
         self.network = model.architecture.build(self.operators, model.weights)
         self.parameters = dict(self.network.named_parameters())
+        team.copy_from_leader(list(self.parameters.values()))
         self.forward = paddle.jit.to_static(self.network, full_graph=True) if device.speed.compile else self.network
         clip = options.optimizer.clip_norm
         self.optimizer = paddle.optimizer.Adam(
@@ -41,13 +43,14 @@ class Learner:
         return [{name: self.device.stage(array) for name, array in part.items()} for part in parts]
 
     def backward(self, staged: list[Batch], number: int) -> Any:
-        """Leave the batch's gradients on the parameters, and return its loss."""
+        """Leave the whole batch's gradients on the parameters, and return the loss of this rank's parts."""
         total = 0.0
-        for index, part in enumerate(staged):
+        for index, part in enumerate(staged, start=self.team.rank * len(staged)):
             self.operators.seed(self.seed * 1_000_003 + number, index)
             loss = self._loss({name: self.device.send(tensor) for name, tensor in part.items()}) / len(staged)
             self.scaler.scale(loss).backward()
             total = loss.detach() + total
+        self.team.average_gradients(list(self.parameters.values()))
         return total
 
     def _loss(self, batch: Batch) -> Any:
@@ -55,7 +58,7 @@ class Learner:
         loss = self.method.loss(output, batch)
         if "truth" not in batch:
             return loss
-        from ..losses import field_losses
+        from .losses import field_losses
 
         truth = batch["truth"]
         error = self.method.error(output, batch)[:, :, : truth.shape[2], : truth.shape[3]]

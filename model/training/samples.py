@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import Floats, Indices
+from ...core.files import require_room, writing
 from ..task import Moments
 
 CHUNK_VALUES = 2**22
@@ -19,14 +20,17 @@ class DiskArray:
     """Float32 samples in a nameless file, which vanishes with the process and so is never stale."""
 
     def __init__(self, folder: Path, shape: tuple[int, ...]) -> None:
-        self.shape = shape
+        self.folder, self.shape = folder, shape
         self._kept: Floats | None = None
-        self.file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
-        self.file.truncate(4 * int(np.prod(shape)))
+        self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        with writing(folder):
+            self.file.truncate(4 * int(np.prod(shape)))
 
     def write(self, start: int, values: Floats) -> None:
         self.file.seek(4 * start * int(np.prod(self.shape[1:])))
-        np.ascontiguousarray(values, np.float32).tofile(self.file)
+        with writing(self.folder):
+            self.file.write(np.ascontiguousarray(values, np.float32).data)
+            self.file.flush()
 
     def view(self) -> Floats:
         """A large array is mapped afresh, so that its pages stop counting as our memory when the view is dropped."""
@@ -65,6 +69,8 @@ class Samples:
         """`coarse` and `fine` are one sample's (channel, row, column)."""
         count = len(moments.seconds)
         shapes = (count, *coarse[1:], coarse[0]), (count, *fine), (training, *fine)
+        size = 4 * sum(int(np.prod(shape)) for shape in (*shapes, *shapes[1:2] * with_analysis))
+        require_room(folder, size, "Training keeps a copy of the samples there. Use another output_dir, or less data.")
         coarse_store, fine_store, regressed_store = (DiskArray(folder, shape) for shape in shapes)
         analysis_store = DiskArray(folder, shapes[1]) if with_analysis else None
         return cls(folder, coarse_store, fine_store, regressed_store, moments, starts, training, analysis_store)
@@ -98,5 +104,5 @@ class Samples:
 
     def chunks(self, start: int, stop: int) -> Iterator[slice]:
         values = max(int(np.prod(store.shape[1:])) for store in (self.coarse_store, self.fine_store))
-        size = max(CHUNK_VALUES // values, 4)
+        size = max(CHUNK_VALUES // values, 4 if values < CHUNK_VALUES else 1)
         return (slice(first, min(first + size, stop)) for first in range(start, stop, size))

@@ -11,14 +11,16 @@ from scipy.ndimage import uniform_filter
 from ...core.arrays import Floats, Indices
 from ...core.grid import Grid
 from ...core.times import DAY, time_step, year_seconds
-from ..regression import Sums
-from ..task import Task
+from ..regression import PENALTIES, Sums
+from ..task import Moments, Task
 from .samples import Samples
 
 FOLDS = 6
 STORED_ERRORS = 32
 _STORED_ERROR_VALUES = 2**23
 _PILOT_SAMPLES = 256
+_TRIED_SAMPLES = 16  # of each fold, to choose the penalty
+_CLEARLY_BETTER = 0.97
 _LAG_PAIRS = 200
 _MOST_CORRELATION = 0.95
 
@@ -46,7 +48,7 @@ class Summary:
         self.low, self.high = lows.min(axis=0).astype(np.float32), highs.max(axis=0).astype(np.float32)
 
 
-def _usable(scale: Floats) -> Floats:
+def usable(scale: Floats) -> Floats:
     """A constant channel has no scale to divide by."""
     return np.where(scale > 0, scale, np.float32(1))
 
@@ -65,22 +67,21 @@ def new_task(
     starts = None if samples.starts is None else samples.starts[: samples.training]
     step = time_step(samples.moments.seconds[: samples.training], starts)
     zeros = np.zeros((len(targets), 1, 1), np.float32)
-    task = Task(inputs, targets, coarse, fine, offset, _usable(scale), seen.low, seen.high, zeros, zeros, zeros, step)
+    task = Task(inputs, targets, coarse, fine, offset, usable(scale), seen.low, seen.high, zeros, zeros, zeros, step)
     task.time_phase = int(samples.moments.seconds[0] % step) if 0 < step < DAY else 0
     residual = Summary(samples.fine[chunk] - task.interpolate(task.anchored(samples.coarse[chunk])) for chunk in chunks)
     task.residual_offset = residual.low if min_max else residual.mean
-    task.residual_scale = _usable(residual.high - residual.low if min_max else residual.deviation)
+    task.residual_scale = usable(residual.high - residual.low if min_max else residual.deviation)
     task.residual_mean = residual.mean
     if samples.analysis_store:
         analyses = samples.analysis_store.view
-        task.analysis_scale = _usable(Summary(analyses()[chunk] - samples.fine[chunk] for chunk in chunks).deviation)
+        task.analysis_scale = usable(Summary(analyses()[chunk] - samples.fine[chunk] for chunk in chunks).deviation)
     return task
 
 
-def resolved_cycles(samples: Samples) -> list[str]:
+def resolved_cycles(moments: Moments) -> list[str]:
     """The cycles that the training times sample all round; on any other, a model would extrapolate."""
-    seconds = samples.moments.seconds[: samples.training]
-    needs = {"day": (DAY, 4), "year": (year_seconds(samples.moments.calendar), 12)}
+    seconds, needs = moments.seconds, {"day": (DAY, 4), "year": (year_seconds(moments.calendar), 12)}
     return [name for name, (period, bins) in needs.items() if len(np.unique(seconds % period * bins // period)) == bins]
 
 
@@ -101,7 +102,7 @@ def fit_regression(task: Task, samples: Samples) -> tuple[Floats, Floats]:
     # A pilot fit shows which samples are stormy in each cell. They count for less, as in robust regression.
     spread_out = np.unique(np.linspace(0, samples.training - 1, _PILOT_SAMPLES).astype(int))
     pilot_chunks = [spread_out[chunk] for chunk in samples.chunks(0, len(spread_out))]
-    pilot = reduce(add, (Sums.of(*terms(chunk)) for chunk in pilot_chunks)).solve()
+    pilot = reduce(add, (Sums.of(*terms(chunk)) for chunk in pilot_chunks)).solve(PENALTIES[0])
 
     def misfit(features: Floats, wanted: Floats) -> Floats:
         return np.asarray(np.linalg.norm(wanted - features @ pilot, axis=2, keepdims=True))
@@ -116,14 +117,22 @@ def fit_regression(task: Task, samples: Samples) -> tuple[Floats, Floats]:
         return reduce(add, map(chunk_sums, samples.chunks(start, stop)))
 
     total = sums(0, samples.training)
+    errors = np.zeros(len(PENALTIES))
     for fold in folds:
-        coefficients = (total - sums(*fold)).solve()
+        others, tried = total - sums(*fold), np.unique(np.linspace(fold[0], fold[1] - 1, _TRIED_SAMPLES).astype(int))
+        cases = [terms(tried[chunk]) for chunk in samples.chunks(0, len(tried))]
+        for index, coefficients in enumerate(map(others.solve, PENALTIES)):
+            errors[index] += sum(np.abs(wanted - features @ coefficients).sum() for features, wanted in cases)
+    # A network can make up for a shrunken fit but not for a noisy one, so a looser penalty must be clearly better.
+    penalty = PENALTIES[errors.argmin() if errors.min() < _CLEARLY_BETTER * errors[0] else 0]
+    for fold in folds:
+        coefficients = (total - sums(*fold)).solve(penalty)
         for chunk in samples.chunks(*fold):
             samples.regressed_store.write(
                 chunk.start, task.regress(samples.coarse[chunk], samples.moments[chunk], coefficients)
             )
     validation = map(chunk_sums, samples.chunks(samples.training, len(samples)))
-    return total.solve(), reduce(add, validation, total).solve()
+    return total.solve(penalty), reduce(add, validation, total).solve(penalty)
 
 
 def some_errors(samples: Samples) -> Floats:
@@ -140,7 +149,7 @@ def error_scale(samples: Samples) -> Floats:
     )
     variance = np.asarray(squares) / samples.training
     variance = (variance + uniform_filter(variance, (1, 3, 3))) / 2
-    return _usable(np.sqrt(variance + 0.01 * variance.mean(axis=(1, 2), keepdims=True)).astype(np.float32))
+    return usable(np.sqrt(variance + 0.01 * variance.mean(axis=(1, 2), keepdims=True)).astype(np.float32))
 
 
 def lag_correlation(task: Task, samples: Samples) -> float:

@@ -18,11 +18,14 @@ from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...core.progress import progress_bar
 from ..device import Device
+from ..ensembles.course import EnsembleBatches, EnsembleValidator
+from ..ensembles.task import TrajectoryTask
 from ..machine import seconds_running
 from ..methods.base import Batch
 from ..store import Model
+from ..team import Team
 from .batches import Batches, prefetch
-from .checkpoint import CHECKPOINT, Checkpoint, save_checkpoint
+from .checkpoint import Checkpoint, save_checkpoint
 from .learner import Learner
 from .precision import choose_precision
 from .samples import Samples
@@ -31,7 +34,7 @@ from .validation import Score, Validator
 log = logging.getLogger(__name__)
 
 _WARM_UP_STEPS = 100
-_CLEARLY_BETTER = 0.99
+_AGREE_EVERY = 8  # steps
 _VALIDATION_SHARE = 0.1  # of the work between two validations
 _SAVE_SECONDS, _SAVE_SHARE = 60.0, 0.02
 _BYTES_SAVED_PER_SECOND = 2e8
@@ -52,20 +55,25 @@ def _stop_requests() -> Iterator[list[int]]:
 
 
 class Trainer:
-    def __init__(self, model: Model, samples: Samples, config: Config, device: Device, start: Checkpoint) -> None:
+    def __init__(
+        self, model: Model, samples: Samples, config: Config, device: Device, start: Checkpoint, team: Team
+    ) -> None:
         self.model, self.samples, self.config, self.options = model, samples, config, config.train
         self.folder, self.progress, self.best = Path(config.output_dir), start.progress, start.arrays.get("best", {})
-        self.batches = Batches(model, samples, config)
-        chosen = choose_precision(model, self.options, device, self._parts(0)[0])
-        self.learner = Learner(model, self.options, chosen, config.seed)
+        ensembles = isinstance(model.task, TrajectoryTask)
+        self.team, self.batches = team, (EnsembleBatches if ensembles else Batches)(model, samples, config)
+        chosen = choose_precision(model, self.options, device, self.batches(0, 0, self.options.accumulate * team.size))
+        self.learner = Learner(model, self.options, team.gathered(chosen)[0], config.seed, team)
         self.learner.restore(start.arrays)
-        self.validator = Validator(model, samples, device)
+        self.validator = (EnsembleValidator if ensembles else Validator)(model, samples, device, team)
         self.earlier_seconds = self.progress.seconds
         self.losses: list[Any] = []
-        self.waited = self.stepped = self.step_seconds = 0.0
+        self.waited = self.stepped = self.step_seconds = self.share_by_time = 0.0
 
     def _parts(self, number: int) -> list[Batch]:
-        return [self.batches(number, part, self.options.accumulate) for part in range(self.options.accumulate)]
+        """This rank's share of a batch."""
+        each, team = self.options.accumulate, self.team
+        return [self.batches(number, team.rank * each + part, team.size * each) for part in range(each)]
 
     def _seconds_left(self) -> float:
         """Of the time budget, after what the last step, the last validation and saving will need."""
@@ -79,9 +87,16 @@ class Trainer:
     def _share_done(self) -> float:
         progress, last = self.progress, self.options.n_iter
         by_steps = progress.steps_taken / (last - progress.first_step) if last else 0.0
-        left = self._seconds_left()
-        by_time = progress.training_seconds / (progress.training_seconds + left) if left > 0 else 1.0
-        return min(max(by_steps, by_time), 1.0)
+        return min(max(by_steps, self.share_by_time), 1.0)
+
+    def _agree(self, stop: bool = False, save: bool = False) -> tuple[bool, bool]:
+        """Clocks and signals differ between ranks, so what follows from them is settled together."""
+        spent, left = self.progress.training_seconds, self._seconds_left()
+        shares, stops, saves = zip(
+            *self.team.gathered((spent / (spent + left) if left > 0 else 1.0, stop, save)), strict=True
+        )
+        self.share_by_time = max(shares)
+        return any(stops), saves[0]
 
     def _rate(self, done: float) -> float:
         optimizer = self.options.optimizer
@@ -89,21 +104,27 @@ class Trainer:
         return optimizer.lr * (max(min(warmth, 1.0, 1.5 * (1 - done)), 1e-3) if optimizer.decay else 1.0)
 
     def run(self) -> Model:
-        with closing(SummaryWriter(str(self.folder / "tensorboard"), purge_step=self.progress.step + 1)) as self.curves:
-            self._loop()
+        curves = SummaryWriter(
+            str(self.folder / "tensorboard"), purge_step=self.progress.step + 1, write_to_disk=self.team.leads
+        )
+        with closing(curves) as self.curves, _stop_requests() as stops:
+            self._loop(stops)
             model = self._finish()
-        self._save()
+            self._save()
         return model
 
-    def _loop(self) -> None:
+    def _loop(self, stops: list[int]) -> None:
         progress, options, learner = self.progress, self.options, self.learner
         workers = self.config.datasets.train.num_workers
         workers = 4 * learner.device.gpu if workers is None else workers
         stream = prefetch(self._parts, progress.step, workers)
+        self._agree()
+        # Agreeing makes the host wait for its GPU.
+        agree_every = _AGREE_EVERY if learner.device.gpu and self.team.size > 1 else 1
         progress.validations = min(progress.validations, int(10 * self._share_done()))  # the budget may have grown
         bar = progress_bar(100)
         next_save, counted, first = time.monotonic() + _SAVE_SECONDS, 0.0, progress.step
-        with closing(stream), bar, _stop_requests() as stops:
+        with closing(stream), bar:
             while (done := self._share_done()) < 1 or not progress.steps_taken:
                 began = time.monotonic()
                 staged = learner.stage(next(stream))  # not in the workers: Paddle must stay on this thread
@@ -123,12 +144,15 @@ class Trainer:
                 if progress.step % options.val_freq == 0 if options.val_freq else int(10 * done) > progress.validations:
                     progress.validations = int(10 * done)
                     self._validate()
+                stop = due = False
+                if progress.step % agree_every == 0:
+                    stop, due = self._agree(bool(stops), time.monotonic() > next_save)
                 every = options.save_checkpoint_freq
-                if stops or (progress.step % every == 0 if every else time.monotonic() > next_save):
+                if stop or (progress.step % every == 0 if every else due):
                     began = time.monotonic()
                     self._save()
                     next_save = time.monotonic() + max(_SAVE_SECONDS, (time.monotonic() - began) / _SAVE_SHARE)
-                if stops:
+                if stop:
                     raise KMCastError(f"Stopped at step {progress.step}, and saved. The same command resumes.")
             bar.update(100 - bar.n)
 
@@ -137,7 +161,7 @@ class Trainer:
         losses, self.losses = self.losses, []
         if not losses:
             return math.nan
-        loss = float(self.learner.paddle.stack(losses).mean().item())
+        loss = float(np.mean(self.team.gathered(self.learner.paddle.stack(losses).mean().item())))
         self._require_finite(loss)
         self.curves.add_scalar("train/loss", loss, self.progress.step)
         return loss
@@ -182,9 +206,11 @@ class Trainer:
     def _save(self) -> None:
         self._record_loss()
         state = self.learner.state()
-        self._require_finite(*state["weights"].values())
+        self._require_finite(*(array for group in state.values() for array in group.values()))
         self.progress.seconds = self.earlier_seconds + seconds_running()
-        save_checkpoint(Checkpoint(self.progress, state | {"best": self.best}), self.folder / CHECKPOINT)
+        if self.team.leads:
+            save_checkpoint(Checkpoint(self.progress, state | {"best": self.best}), self.folder)
+        self.team.wait()  # a rank that left now would have the launcher stop the leader in mid-write
 
     def _finish(self) -> Model:
         progress, model = self.progress, self._current()
@@ -193,7 +219,7 @@ class Trainer:
         record: dict[str, Any] = {"steps": progress.step, "chosen_step": progress.step, "validation": None}
         if progress.validation_cases and (score := self._validate()) and progress.best_score:
             # Late weights have the better small scales, so earlier ones must be clearly ahead.
-            if model.method.stops_early and progress.best_score[0] < _CLEARLY_BETTER * score.crps:
+            if progress.best_score[0] < model.method.clearly_better * score.crps:
                 log.info("Validation was best at step %d, so those weights are kept.", progress.best_step)
                 model.weights, score, record["chosen_step"] = self.best, Score(*progress.best_score), progress.best_step
             if self.options.calibrate:

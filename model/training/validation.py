@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Indices
+from ...core.arrays import Floats, Indices
 from ...core.config.prediction import Sampling
 from ...core.metrics.ensemble import fair_crps, spread_over_error
 from ...core.times import DAY
@@ -14,6 +14,7 @@ from ..engines.eager import PaddleEngine
 from ..networks import set_weights
 from ..predictor import Predictor
 from ..store import Model
+from ..team import Team
 from .samples import Samples
 
 MEMBERS = 4
@@ -33,15 +34,26 @@ class Score:
 
 
 class Validator:
-    def __init__(self, model: Model, samples: Samples, device: Device) -> None:
-        self.samples, self.device = samples, device
+    def __init__(self, model: Model, samples: Samples, device: Device, team: Team) -> None:
+        self.samples, self.device, self.team = samples, device, team
         self.engine = PaddleEngine(model.architecture.build(device.operators()), device)
-        self.sampling = Sampling(members=1 if model.method.deterministic else MEMBERS)
+        self.sampling = Sampling(members=self.members(model))
         sides = np.minimum(model.task.fine.shape, _MOST_SIDE)
         top, left = (model.task.fine.shape - sides) // 2
         self.window = slice(top, top + sides[0]), slice(left, left + sides[1])
         area = np.prod(sides if model.architecture.reach else model.task.fine.shape)
         self.points_per_case = int(area) * self.sampling.members * model.method.evaluations(self.sampling)
+
+    def members(self, model: Model) -> int:
+        return 1 if model.method.deterministic else MEMBERS
+
+    def ensemble(self, predict: Predictor, index: int) -> Floats:
+        """(member, 1, target, row, column), in the window. Its noise is the same every time."""
+        samples, size, one = self.samples, self.sampling.members, slice(index, index + 1)
+        return predict(samples.coarse[one], samples.moments[one], np.arange(size) + size * index, samples.analysis(one))
+
+    def predictor(self, model: Model) -> Predictor:
+        return Predictor(model, self.engine, batch_points(model, self.device), self.sampling, 0, self.window)
 
     def _chosen(self, cases: int) -> Indices:
         return np.linspace(self.samples.training, len(self.samples) - 1, cases).round().astype(int)
@@ -55,17 +67,14 @@ class Validator:
         )
 
     def __call__(self, model: Model, cases: int) -> Score:
-        """Score evenly spread samples. Their noise is the same every time, so scores can be compared."""
-        samples = self.samples
+        """Score evenly spread samples, where all members and the truth are present."""
         set_weights(self.engine.network, model.weights)
-        predict = Predictor(model, self.engine, batch_points(model, self.device), self.sampling, 0, self.window)
-        sums, size = np.zeros(3), self.sampling.members
-        for index in self._chosen(cases):
-            one = slice(index, index + 1)
-            members = predict(
-                samples.coarse[one], samples.moments[one], np.arange(size) + size * index, samples.analysis(one)
-            )
-            truth = samples.fine[one][..., *self.window]
-            squared_error = np.square(members.mean(axis=0) - truth)
-            sums += fair_crps(members, truth).mean(), members.var(axis=0, ddof=size > 1).mean(), squared_error.mean()
-        return Score(float(sums[0] / cases), float(spread_over_error(sums[1], sums[2], size)))
+        predict, sums = self.predictor(model), np.zeros(4)
+        for index in self._chosen(cases)[self.team.rank :: self.team.size]:
+            members, truth = self.ensemble(predict, index), self.samples.fine[index : index + 1, :, *self.window]
+            if len(members) and (whole := np.isfinite(members.sum(axis=0) + truth)).any():
+                members, truth = members[:, whole], truth[whole]
+                variance, error = members.var(axis=0, ddof=len(members) > 1), members.mean(axis=0) - truth
+                sums += fair_crps(members, truth).sum(), variance.sum(), np.square(error).sum(), truth.size
+        crps, variance, squared_error, count = np.sum(self.team.gathered(sums), axis=0) + [0, 0, 1e-30, 1e-30]
+        return Score(float(crps / count), float(spread_over_error(variance, squared_error, self.sampling.members)))

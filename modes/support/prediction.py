@@ -1,203 +1,91 @@
-"""One prediction: its coordinates and attributes, and its values a piece at a time."""
+"""What every prediction has: a frame of coordinates and attributes, values a piece at a time, and warnings."""
 
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ... import __version__
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Floats
 from ...core.config.prediction import PredictOptions
-from ...core.config.reading import ReadOptions
-from ...core.errors import KMCastError
-from ...core.grid import Box
-from ...core.times import describe_step, time_step
-from ...core.variables import VARIABLES
-from ...data.daily import DAILY_MEANS
-from ...data.forecasts import OLDEST_ANALYSIS, analysis_positions, starts_of
-from ...data.pairs import CoarseInput, CoarsenedInput, Fields, crop_to_grid
-from ...data.products import summarise, summary_coords
-from ...data.writer import Piece, sample_coords
-from ...model.methods.base import Engine
+from ...data.writing.writer import Piece
 from ...model.predictor import Predictor
-from ...model.store import Model, fingerprint, model_fingerprint
-from ...model.task import WHOLE, Task
-from .pairs import Timing, is_simulated, moments_of
+from ...model.store import fingerprint, model_fingerprint
+from ...model.team import Team
 
 log = logging.getLogger(__name__)
 
-_PIECE_VALUES = 2**23
-_CONDITION_VALUES = 2**24
 _FAR_OUTSIDE = 0.5  # of the training range, beyond either end
 
 
-class Prediction:
-    def __init__(
-        self,
-        model: Model,
-        engine: tuple[Engine, int],
-        source: CoarseInput | CoarsenedInput,
-        options: PredictOptions,
-        seed: int,
-        analysis: Fields | None = None,
-    ) -> None:
-        """`analysis` has one sample for each of the source's."""
-        if model.method.deterministic:
-            if options.summary:
-                raise KMCastError("This model gives one forecast, not an ensemble. Leave predict.summary out.")
-            options = replace(options, members=1)
-        self.model, self.source, self.analysis, self.options, task = model, source, analysis, options, model.task
-        if options.summary and options.members < 2:
-            raise KMCastError("predict.summary needs two members or more. Raise predict.members.")
-        window = task.fine.window(Box(*options.box)) if options.box else WHOLE
-        if window is None:
-            raise KMCastError(f"predict.box={options.box} lies outside the model's grid ({task.fine.bounds}).")
-        self.predictor = Predictor(model, *engine, options, seed, window)
-        self.grid, self.seed = task.fine.take(*window), seed
-        self.static = {
-            name: (self.grid.dims, each[window], VARIABLES[name].attrs) for name, each in task.static.items()
-        }
-        self.warnings: dict[str, str] = {}
-        self.select(np.arange(len(source.fields)))
-        self._check_scales()
+class Prediction(ABC):
+    frame: xr.Dataset
+    dim: str  # the frame's dimension of times or starts, along which pieces follow each other
 
-    def select(self, positions: Indices) -> None:
-        """From now on, predict these samples of the input."""
-        fields = self.source.fields.take(positions)
-        self.positions, self.moments = positions, moments_of(fields)
-        self.dim, coords = sample_coords(fields.data)
-        members = np.arange(self.options.members, dtype="i4")
-        coords["member"] = xr.Variable("member", members, {"standard_name": "realization", "units": "1"})
-        self.frame = xr.Dataset(self.static, coords | self.grid.coords, self._attrs())
+    def __init__(self, predictor: Predictor, options: PredictOptions, seed: int, team: Team) -> None:
+        self.predictor, self.model, self.options, self.seed, self.team = predictor, predictor.model, options, seed, team
+        self.warnings: dict[str, str] = {}
+
+    @abstractmethod
+    def pieces(self, first: int = 0) -> Iterator[Piece]:
+        """Pieces of bounded size, from position `first` along `dim`. All members of a time come before the next's."""
+
+    @abstractmethod
+    def input_checksums(self) -> Iterator[str]: ...
+
+    def as_requested(self, pieces: Iterator[Piece]) -> tuple[xr.Dataset, Iterator[Piece]]:
+        """The frame and pieces to keep."""
+        return self.frame, pieces
+
+    @property
+    def size(self) -> int:
+        """Of the result, in bytes; a summary's is taken as ten members'."""
+        samples = np.prod([size for dim, size in self.frame.sizes.items() if dim != "member"], dtype=float)
+        return int(4 * len(self.model.task.targets) * (10 if self.options.summary else self.options.members) * samples)
 
     def identity(self) -> str:
         """A checksum of all that decides the result."""
-        options = replace(self.options, input=None, analysis=None, output=None, batch_size=None)
-        chunks = np.array_split(self.positions, -(-len(self.positions) // 64))
-        inputs = [fingerprint(self.source(chunk), *self._analyses(chunk)) for chunk in chunks]
-        return fingerprint(model_fingerprint(self.model), repr((options, self.seed, inputs)), self.moments.seconds)
+        options = replace(self.options, input=None, analysis=None, output=None, batch_size=None, save_seconds=0)
+        return fingerprint(model_fingerprint(self.model), repr((options, self.seed)), *self.input_checksums())
 
-    def _attrs(self) -> dict[str, str | int]:
-        record, fields = self.model.record, self.source.fields
-        simulated = record.get("simulated") or is_simulated(fields)
+    def attrs(self, simulated_input: bool) -> dict[str, str | int]:
+        record = self.model.record
         return {
             "Conventions": "CF-1.11",
-            "title": "KMCast downscaled ensemble",
-            "source": f"KMCast {__version__}" + ", from simulated data" * bool(simulated),
-            "history": f"Downscaled by KMCast {__version__}",
+            "source": f"KMCast {__version__}"
+            + ", from simulated data" * bool(record.get("simulated") or simulated_input),
+            "history": f"Made by KMCast {__version__}",
             "kmcast_method": self.model.method.name,
             "kmcast_evaluations": self.predictor.evaluations,
             "kmcast_seed": self.seed,
-            **({"kmcast_warnings": " ".join(self.warnings.values())} if self.warnings else {}),
+            **self.warning_attrs,
             "kmcast_coarsened_input": int(record.get("coarsened_input", False)),
-            DAILY_MEANS: int(self.model.task.daily_means or fields.data.attrs.get(DAILY_MEANS, 0)),
             **dict(zip(("kmcast_training_start", "kmcast_training_end"), record.get("period", ()), strict=False)),
-            **{name: 1 for name in ("placeholder_times", "placeholder_grid") if fields.data.attrs.get(name)},
         }
 
-    def _warn(self, topic: str, message: str) -> None:
+    @property
+    def warning_attrs(self) -> dict[str, str]:
+        return {"kmcast_warnings": " ".join(self.warnings.values())} if self.warnings else {}
+
+    def warn(self, topic: str, message: str) -> None:
         if topic not in self.warnings:
             self.warnings[topic] = message
-            self.frame.attrs["kmcast_warnings"] = " ".join(self.warnings.values())
+            self.frame.attrs.update(self.warning_attrs)
             log.warning("Warning: %s", message)
 
-    def _check_scales(self) -> None:
+    def check_range(self, values: Floats) -> None:
+        """Of (sample, input, row, column)."""
         task = self.model.task
-        trained = float(np.mean(task.coarse.spacing_km))
-        given = float(np.mean(self.source.fields.grid.spacing_km if isinstance(self.source, CoarseInput) else trained))
-        if not 0.8 < given / trained < 1.25:
-            self._warn(
-                "resolution",
-                f"The input's resolution is {given:.0f} km, and the model was trained on {trained:.0f} km.",
-            )
-        step = time_step(self.moments.seconds, starts_of(self.source.fields))
-        if step and task.time_step and step != task.time_step and not self.model.record.get("published_weights"):
-            steps = describe_step(step), describe_step(task.time_step)
-            self._warn("step", "The input's time step is {}, and the model was trained on {}.".format(*steps))
-
-    def coarse(self, samples: slice | Indices) -> Floats:
-        task, values = self.model.task, self.source(self.positions[samples])
         slack = _FAR_OUTSIDE * (task.input_high - task.input_low)
         outside = ((values < task.input_low - slack) | (values > task.input_high + slack)).any(axis=(0, 2, 3))
         for channel in np.flatnonzero(outside):
             name, seen = task.inputs[channel], values[:, channel]
-            self._warn(
+            self.warn(
                 name,
-                f"The input's {name} spans {seen.min():.5g} to {seen.max():.5g}, far outside the training range of "
-                f"{task.input_low[channel].item():.5g} to {task.input_high[channel].item():.5g}: "
+                f"The input's {name} spans {np.nanmin(seen):.5g} to {np.nanmax(seen):.5g}, far outside the training "
+                f"range of {task.input_low[channel].item():.5g} to {task.input_high[channel].item():.5g}: "
                 "do not trust the result there.",
             )
-        return values
-
-    def _analyses(self, positions: Indices) -> list[Floats]:
-        return [] if self.analysis is None else [self.analysis.values(self.model.task.targets, positions)]
-
-    def generate(self, coarse: Floats, samples: slice | Indices, members: Indices) -> Floats:
-        return self.predictor(coarse, self.moments[samples], members, *self._analyses(self.positions[samples]))
-
-    def variables(self, values: Floats, dim: str) -> dict[str, xr.Variable]:
-        """Name the targets of a (member, sample, target, row, column) array."""
-        return {
-            name: xr.Variable(("member", dim, *self.grid.dims), values[:, :, index], VARIABLES[name].attrs)
-            for index, name in enumerate(self.model.task.targets)
-        }
-
-    def pieces(self) -> Iterator[Piece]:
-        """Pieces of bounded size. A summary needs all members in one."""
-        area, members = self.model.task.fine.shape[0] * self.model.task.fine.shape[1], self.options.members
-        fields = max(_PIECE_VALUES // (area * len(self.model.task.targets)), 1)
-        together = members if self.options.summary else min(members, fields)
-        samples = max(min(fields // together, _CONDITION_VALUES // (area * self.model.architecture.inputs)), 1)
-        for first, member in product(range(0, len(self.moments.seconds), samples), range(0, members, together)):
-            region = {self.dim: slice(first, first + samples), "member": slice(member, member + together)}
-            values = self.generate(
-                self.coarse(region[self.dim]), region[self.dim], np.arange(members)[region["member"]]
-            )
-            yield Piece(region, self.variables(values, self.dim))
-
-    def as_requested(self, pieces: Iterator[Piece]) -> tuple[xr.Dataset, Iterator[Piece]]:
-        """The frame and pieces of the members, or of their summary."""
-        if not self.options.summary:
-            return self.frame, pieces
-        self.frame = self.frame.drop_vars("member").assign_coords(
-            summary_coords(self.options.quantiles, self.options.thresholds)
-        )
-        self.frame.attrs["kmcast_members"] = self.options.members
-        return self.frame, (summarise(piece, self.frame) for piece in pieces)
-
-
-def coarse_input(model: Model, fields: Fields) -> CoarseInput:
-    if model.record.get("placeholder_grid") and not fields.data.attrs.get("placeholder_grid"):
-        raise KMCastError(
-            f"The model's training files had no latitudes and longitudes, so {fields.name} cannot be put on its grid. "
-            "Give input in the format of those files."
-        )
-    task = model.task
-    fields = fields.daily() if task.daily_means else Timing.of(task)(fields)
-    return CoarseInput(fields, task.inputs, task.fine, task.coarse)
-
-
-def analyses_for(task: Task, forecasts: Fields, given: Any, read: ReadOptions) -> Fields | None:
-    """Each forecast's analysis, if the model takes one."""
-    if (given is not None) != task.uses_analysis:
-        raise KMCastError(
-            "This model takes the fine analysis at each forecast's start. Give predict.analysis=FILES."
-            if task.uses_analysis
-            else "This model was trained without the analysis. Leave predict.analysis out."
-        )
-    if given is None:
-        return None
-    analyses = crop_to_grid(Fields.of(given, read, task.targets), task.fine)
-    analyses.require(task.targets)
-    positions = analysis_positions(forecasts, analyses, task.lead_shift)
-    if (positions < 0).any():
-        valid = str(forecasts.data["time"].values[positions.argmin()])[:16]
-        raise KMCastError(
-            f"{analyses.name} has no field at the start of the run that forecasts {valid}, or up to "
-            f"{OLDEST_ANALYSIS // 3600} h before. A later one is never used."
-        )
-    return analyses.take(positions)

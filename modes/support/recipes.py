@@ -17,7 +17,7 @@ from ...model.methods import METHODS, Method
 from ...model.methods.diffusion import ScheduledDiffusion
 from ...model.networks import Architecture
 from ...model.published import PublishedCheckpoint, weights_file
-from ...model.store import Model
+from ...model.store import Model, load_model
 from ...model.task import Task
 
 log = logging.getLogger(__name__)
@@ -43,6 +43,14 @@ def find_model(given: str | Path) -> Path:
         f"There is no model at {given}: neither a folder with model.json nor {weights_file(path).name}. Set "
         "eval.pretrained_model_path to a model that training left, or fetch the published one with mode=download."
     )
+
+
+def own_model(config: Config) -> Model | None:
+    """None where the path is the published checkpoint."""
+    if not (path := model_path(config)).is_dir():
+        return None
+    model = load_model(path)
+    return replace(model, method=with_schedule(model.method, config.model.beta_schedule.eval))
 
 
 def with_schedule(method: Method, changes: ScheduleChanges) -> Method:

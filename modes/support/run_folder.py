@@ -6,21 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from ...core.config.model import TrainOptions
 from ...core.errors import KMCastError
-from ...core.files import atomic, remove_partial
-from ...model.training.checkpoint import CHECKPOINT
+from ...core.files import atomic, exclusive, remove_partial
+from ...model.training.checkpoint import CHECKPOINT, has_checkpoint
 
 
 class RunFolder:
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
         """`identity` is all that decides the result but the budget. A folder serves one identity."""
         self.path, self.identity = path, json.loads(json.dumps(identity))
-        self.model, self.checkpoint, self.card = path / "model", path / CHECKPOINT, path / "run.json"
+        self.model, self.card = path / "model", path / "run.json"
         self.finished: dict[str, Any] | None = None
-        if not (self.model.exists() or self.checkpoint.exists()):
+        if not (self.model.exists() or has_checkpoint(self.path)):
             return
         try:
             card = json.loads(self.card.read_bytes())
@@ -40,7 +38,8 @@ class RunFolder:
         out_of_steps = options.n_iter is not None and options.n_iter <= self.finished["step"]
         minutes = self.finished["max_minutes"]
         out_of_time = minutes is not None and options.max_minutes is not None and options.max_minutes <= minutes
-        if not (out_of_steps or out_of_time or self.checkpoint.exists()):
+        out_of_steps |= self.finished["step"] == 0  # fitted without a trainer
+        if not (out_of_steps or out_of_time or has_checkpoint(self.path)):
             raise KMCastError(
                 f"{self.path} has a finished model but no checkpoint to go on from. Continue in a new output_dir, with "
                 f"eval.pretrained_model_path={self.model}."
@@ -53,13 +52,9 @@ class RunFolder:
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(path / ".lock", blocking=False).acquire()
-    except Timeout as error:
-        raise KMCastError(f"Another run is training in {path}. Wait for it, or use a new output_dir.") from error
-    with lock:
+def taken(path: Path) -> Iterator[None]:
+    """Lock the folder, and clear what killed runs left half written."""
+    with exclusive(path, f"Another run is training in {path}. Wait for it, or use a new output_dir."):
         for name in ("model", CHECKPOINT, "run.json"):
             remove_partial(path / name)
         yield

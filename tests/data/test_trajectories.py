@@ -12,7 +12,7 @@ from kmcast import KMCastError, open_fields
 from kmcast.core.config.reading import ReadOptions
 from kmcast.core.grid import Grid
 from kmcast.data.ensembles.trajectories import Trajectories, Truth
-from kmcast.data.writer import assemble, write
+from kmcast.data.writing.writer import assemble, write
 
 OPTIONS, DAY = ReadOptions(), 86_400
 STARTS = pd.date_range("2020-01-01", periods=5, freq="2D")

@@ -13,9 +13,9 @@ import xarray as xr
 
 import kmcast
 from kmcast.core.config.defaults import default_config
-from kmcast.model import samplers
 from kmcast.model.device import Device
 from kmcast.model.engines.eager import PaddleEngine
+from kmcast.model.methods import samplers
 from kmcast.model.networks import Architecture
 from kmcast.model.published import PublishedCheckpoint
 from kmcast.model.store import load_model

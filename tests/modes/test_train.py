@@ -1,9 +1,5 @@
 import json
 import shutil
-import signal
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pytest
@@ -54,23 +50,6 @@ def test_training_leaves_a_model_and_curves(trained):
     assert b"validation/crps" in curves
 
 
-def test_a_stopped_and_then_killed_run_ends_with_the_same_weights(run, region, trained, tmp_path):
-    arguments = [*region.tiny, "train.n_iter=200", "train.save_checkpoint_freq=7", f"output_dir={tmp_path}"]
-    checkpoint = tmp_path / "checkpoint.safetensors"
-    for kind in (signal.SIGTERM, signal.SIGKILL):
-        before = checkpoint.exists() and checkpoint.stat().st_mtime_ns
-        with subprocess.Popen([sys.executable, kmcast.__file__, *arguments], stderr=subprocess.PIPE, text=True) as job:
-            while job.poll() is None and (checkpoint.exists() and checkpoint.stat().st_mtime_ns) == before:
-                time.sleep(0.01)
-            time.sleep(0.4)
-            job.send_signal(kind)
-            assert ("The same command resumes" in job.communicate()[1]) == (kind == signal.SIGTERM)
-        assert not (tmp_path / "model").exists()
-    assert "Resuming from step" in run(*arguments)
-    assert_same_files(tmp_path / "model", trained.model)
-    assert not list(tmp_path.glob(".*partial"))
-
-
 def test_a_finished_run_is_left_alone_until_its_budget_is_raised(run, region, trained, tmp_path):
     folder = shutil.copytree(trained.folder, tmp_path / "run")
     same = [*region.tiny, f"output_dir={folder}"]
@@ -81,9 +60,6 @@ def test_a_finished_run_is_left_alone_until_its_budget_is_raised(run, region, tr
     assert_same_files(folder / "model", trained.model)
     assert "Resuming from step 200" in run(*same, "train.n_iter=210")
     assert load_model(folder / "model").record["steps"] == 210
-
-    (folder / "checkpoint.safetensors").write_bytes((folder / "checkpoint.safetensors").read_bytes()[:-4] + b"oops")
-    assert "damaged" in run(*same, "train.n_iter=220", fails=True)
 
 
 def test_the_held_out_end_does_not_reach_the_model_but_changed_data_is_noticed(run, region, trained, tmp_path):

@@ -1,23 +1,13 @@
-"""The model that `eval.pretrained_model_path` names. The published one holds no grid, and takes the data's."""
-
-from dataclasses import replace
+"""A model together with its data. The published one holds no grid, and takes the data's."""
 
 from ...core.config.schema import Config
 from ...core.grid import Box, Grid
 from ...data.pairs import CoarseInput, Fields, crop_to_box
 from ...model.published import PublishedCheckpoint
-from ...model.store import Model, load_model
-from . import recipes
-from .overrides import options_given
+from ...model.store import Model
+from ..support import recipes
+from ..support.overrides import options_given
 from .pairs import Pairs, open_pairs, published_inputs
-
-
-def own_model(config: Config) -> Model | None:
-    """None where the path is the published checkpoint."""
-    if not (path := recipes.model_path(config)).is_dir():
-        return None
-    model = load_model(path)
-    return replace(model, method=recipes.with_schedule(model.method, config.model.beta_schedule.eval))
 
 
 def _published(config: Config, inputs: list[str], coarse: Grid, fine: Fields) -> Model:
@@ -27,8 +17,9 @@ def _published(config: Config, inputs: list[str], coarse: Grid, fine: Fields) ->
     return model
 
 
-def model_and_pairs(config: Config) -> tuple[Model, Pairs]:
-    if model := own_model(config):
+def with_pairs(config: Config, model: Model | None) -> tuple[Model, Pairs]:
+    """None stands for the published checkpoint."""
+    if model:
         if model.record.get("coarsened_input") and "datasets.ds_gfs_path" not in options_given():
             config.datasets.ds_gfs_path = None
         return model, open_pairs(config, model.task)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ...core.arrays import Floats
 
 Denoiser = Callable[[Floats, float], Floats]
 

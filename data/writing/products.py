@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.errors import KMCastError
-from ..core.grid import Grid
-from ..core.regrid import Bilinear
-from ..core.verification.quantities import SPEEDS
-from .pairing import START
+from ...core.errors import KMCastError
+from ...core.grid import Grid
+from ...core.regrid import Bilinear
+from ...core.verification.quantities import SPEEDS
+from ..pairing import START
 from .writer import Piece, assemble
 
 log = logging.getLogger(__name__)
@@ -85,10 +85,18 @@ class SiteSeries:
             self.pieces.append(Piece(piece.region, at_sites | _speeds(at_sites)))
             yield piece
 
-    def table(self) -> pd.DataFrame:
+    def so_far(self) -> xr.Dataset:
+        """The times that have not passed yet hold no meaningful values."""
         places = {name: ("site", self.sites[name].to_numpy()) for name in ("station", "lat", "lon")}
         frame = self.frame.drop_dims(Grid.of(self.frame).dims).assign_coords(places)
-        series = assemble(frame, self.pieces)
+        return assemble(frame, self.pieces)
+
+    def restore(self, earlier: xr.Dataset) -> None:
+        """Go on from what `so_far` gave."""
+        self.pieces = [Piece({}, {str(name): each.variable for name, each in earlier.data_vars.items()})]
+
+    def table(self) -> pd.DataFrame:
+        series = self.so_far()
         (samples,) = series["time"].dims
         table = series.to_dataframe(["site", samples, "member"]).reset_index()
         if "speed" in table:

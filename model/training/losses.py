@@ -10,10 +10,10 @@ import numpy as np
 import paddle
 from paddle import Tensor
 
-from ..core.arrays import Floats
-from ..core.config.model import LossOptions
-from ..core.metrics.distribution import KL_BINS
-from ..core.metrics.spectra import WELCH_POINTS
+from ...core.arrays import Floats
+from ...core.config.model import LossOptions
+from ...core.metrics.distribution import KL_BINS
+from ...core.metrics.spectra import WELCH_POINTS
 
 _POWER_FLOOR = 1e-7  # of the truth's mean power: float32 resolves no less
 _TINY = 1e-12
@@ -79,4 +79,4 @@ def distribution_loss(forecast: Tensor, truth: Tensor, softness: float = 1.0) ->
 
 def field_losses(forecast: Tensor, truth: Tensor, weights: LossOptions) -> Tensor:
     terms = (weights.psd, spectral_loss), (weights.kl, distribution_loss)
-    return paddle.add_n([weight * loss(forecast, truth) for weight, loss in terms if weight])
+    return paddle.stack([weight * loss(forecast, truth) for weight, loss in terms if weight]).sum()

@@ -1,7 +1,7 @@
 """The paired data that `datasets.*` names, for a new model or for one that exists."""
 
 import logging
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -81,9 +81,10 @@ class Pairs:
     def coarsened(self) -> bool:
         return isinstance(self.coarse, CoarsenedInput)
 
-    def split_keys(self, method: str) -> Indices:
+    def split_keys(self, method: str) -> Moments:
         """What orders the samples for splitting: valid time, but position as the published program has it."""
-        return np.arange(len(self.fine)) if self.published and method == "published" else self.moments.seconds
+        by_position = self.published and method == "published"
+        return replace(self.moments, seconds=np.arange(len(self.fine))) if by_position else self.moments
 
     @property
     def moments(self) -> Moments:

@@ -1,19 +1,21 @@
 """Writing fields to CF NetCDF a piece at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
 import xarray as xr
 
-from ..core.arrays import Array, Indices
-from ..core.errors import KMCastError
-from ..core.files import atomic
-from ..core.times import EPOCH_UNITS, calendar_of
-from .pairing import START
-from .readers.samples import to_dates
+from ...core.arrays import Array, Indices
+from ...core.errors import KMCastError
+from ...core.files import atomic, sync
+from ...core.times import EPOCH_UNITS, calendar_of
+from ..pairing import START
+from ..readers.samples import to_dates
 
 _TIME_NAMES = {"time": "valid time", START: "start of the forecast"}
 
@@ -63,27 +65,69 @@ def assemble(frame: xr.Dataset, pieces: Iterable[Piece]) -> xr.Dataset:
     return frame.assign(whole)
 
 
-def write(path: Path, frame: xr.Dataset, pieces: Iterable[Piece]) -> None:
-    """`frame` holds the coordinates, static fields and attributes; its attributes may change until the last piece."""
-    auxiliary = " ".join(str(name) for name in frame.coords if name not in frame.dims)
-    for coordinate in frame.variables.values():
-        coordinate.encoding["_FillValue"] = None
+class PieceFile:
+    """A NetCDF file that is being filled. Its arrays have fixed places, so after a flush no write can harm the rest."""
+
+    def __init__(self, path: Path) -> None:
+        """Open one that `create` began."""
+        self.path, self.file = path, netCDF4.Dataset(path, "a")
+        self.file.set_fill_off()
+
+    @classmethod
+    def create(cls, path: Path, frame: xr.Dataset) -> "PieceFile":
+        """`frame` holds the coordinates and static fields."""
+        for coordinate in frame.variables.values():
+            coordinate.encoding["_FillValue"] = None
+        with _writing(path):
+            frame.to_netcdf(path, engine="netcdf4")
+            made = cls(path)
+            made.file.coordinates = " ".join(str(name) for name in frame.coords if name not in frame.dims)
+        return made
+
+    def put(self, piece: Piece) -> None:
+        file = self.file
+        with _writing(self.path):
+            for name, part in piece.variables.items():
+                if name not in file.variables:
+                    created = file.createVariable(name, "f4", tuple(map(str, part.dims)))
+                    created.setncatts(part.attrs | ({"coordinates": file.coordinates} if file.coordinates else {}))
+                file[name][tuple(piece.region.get(str(dim), slice(None)) for dim in part.dims)] = part.values
+
+    def flush(self) -> None:
+        with _writing(self.path):
+            self.file.sync()
+        sync(self.path)
+
+    def finish(self, attrs: Mapping[Any, Any]) -> None:
+        with _writing(self.path):
+            self.file.setncatts({str(name): value for name, value in attrs.items()})
+            self.file.delncattr("coordinates")
+            self.file.close()
+        sync(self.path)
+
+    def abandon(self) -> None:
+        with suppress(RuntimeError):  # it is closed already, or the fault that brought us here says more
+            self.file.close()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        with atomic(path) as scratch:
-            frame.to_netcdf(scratch, engine="netcdf4")
-            with netCDF4.Dataset(scratch, "a") as file:
-                file.set_fill_off()
-                for piece in pieces:
-                    for name, part in piece.variables.items():
-                        if name not in file.variables:
-                            created = file.createVariable(name, "f4", tuple(map(str, part.dims)))
-                            created.setncatts(part.attrs | ({"coordinates": auxiliary} if auxiliary else {}))
-                        file[name][tuple(piece.region.get(str(dim), slice(None)) for dim in part.dims)] = part.values
-                file.setncatts({str(name): value for name, value in frame.attrs.items()})
-                if "coordinates" in file.ncattrs():
-                    file.delncattr("coordinates")  # xarray's note of coordinates that no variable had claimed yet
+        yield
     except RuntimeError as error:  # how netCDF4 reports a failed write
         raise KMCastError(f"{path} could not be written ({error}). Check that the disk has room.") from error
+
+
+def write(path: Path, frame: xr.Dataset, pieces: Iterable[Piece]) -> None:
+    """Whole or not at all. The frame's attributes may change until the last piece."""
+    with atomic(path) as scratch:
+        file = PieceFile.create(scratch, frame)
+        try:
+            for piece in pieces:
+                file.put(piece)
+            file.finish(frame.attrs)
+        finally:
+            file.abandon()
 
 
 def read_attribute(path: Path, name: str) -> object:

@@ -1,0 +1,1 @@
+"""What is written: NetCDF a piece at a time, and the products of an ensemble."""

@@ -1,0 +1,1 @@
+"""Calibrating ensemble forecasts: the task, its statistics, and its batches."""

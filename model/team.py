@@ -1,0 +1,75 @@
+"""The processes of one `paddle.distributed.launch`. A lone process is a team of one, and never loads Paddle here."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core.arrays import Floats
+from .device import import_paddle
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Team:
+    """Every rank must make the same calls, in the same order. The leader alone writes files."""
+
+    rank: int = 0
+    size: int = 1
+
+    @classmethod
+    def launched(cls) -> "Team":
+        """As the launcher describes it, whether or not its ranks have met."""
+        return cls(int(os.environ.get("PADDLE_TRAINER_ID", 0)), int(os.environ.get("PADDLE_TRAINERS_NUM", 1)))
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def gathered(self, item: Item) -> list[Item]:
+        """Each rank's item, in the ranks' order."""
+        if self.size == 1:
+            return [item]
+        distributed, items = import_paddle().distributed, list[Item]()
+        if not distributed.is_initialized():
+            distributed.init_parallel_env()
+        distributed.all_gather_object(items, item)
+        return items
+
+    def wait(self) -> None:
+        self.gathered(None)
+
+    @contextmanager
+    def leader_first(self) -> Iterator[None]:
+        if not self.leads:
+            self.wait()
+        yield
+        if self.leads:
+            self.wait()
+
+    def shared(self, count: int, work: Callable[[slice], Floats]) -> Floats:
+        """`work` on all of `count` samples, which are its result's second axis, with each rank doing a stretch."""
+        if self.size == 1:
+            return work(slice(0, count))
+        start, stop = list(pairwise(count * rank // self.size for rank in range(self.size + 1)))[self.rank]
+        parts = self.gathered(work(slice(start, stop)) if stop > start else None)
+        return np.concatenate([part for part in parts if part is not None], axis=1)
+
+    def copy_from_leader(self, parameters: Sequence[Any]) -> None:
+        for parameter in parameters if self.size > 1 else ():
+            import_paddle().distributed.broadcast(parameter, src=0)
+
+    def average_gradients(self, parameters: Sequence[Any]) -> None:
+        """The route that `paddle.DataParallel` prescribes for Python operators, such as the CPU kernels."""
+        if self.size > 1:
+            from paddle.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
+
+            fused_allreduce_gradients(list(parameters), None)
+
+
+ALONE = Team()

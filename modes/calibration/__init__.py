@@ -1,0 +1,1 @@
+"""Where ensemble forecasts meet a model that calibrates them."""

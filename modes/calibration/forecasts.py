@@ -1,0 +1,44 @@
+"""The ensemble forecasts that the options name, and which of their starts serve for what."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Indices
+from ...core.config.schema import Config
+from ...core.errors import KMCastError
+from ...data.ensembles.trajectories import Trajectories, Truth
+from ...model.ensembles.task import TrajectoryTask
+from ...model.task import Moments
+
+
+def for_task(forecasts: Trajectories, task: TrajectoryTask) -> Trajectories:
+    return forecasts.conformed(task.fine, np.array(task.leads), task.targets)
+
+
+def starts_of(forecasts: Trajectories) -> Moments:
+    return Moments(forecasts.starts, forecasts.calendar)
+
+
+@dataclass(frozen=True)
+class Hindcasts:
+    forecasts: Trajectories
+    truth: Truth
+    members: Indices  # the positions of those in use
+
+    @classmethod
+    def open(cls, config: Config, task: TrajectoryTask | None = None) -> "Hindcasts":
+        """With a task, its variables, leads and grid rule."""
+        options = config.datasets
+        if options.ensemble_path is None or options.truth_path is None:
+            raise KMCastError("Calibration needs datasets.ensemble_path=FORECASTS and datasets.truth_path=TRUTH.")
+        forecasts = Trajectories.open(options.ensemble_path, options.read, None if task else options.targets)
+        forecasts = for_task(forecasts, task) if task else forecasts
+        truth = Truth.open(options.truth_path, options.read, forecasts)
+        if lacking := [name for name in forecasts.variables if name not in truth.variables]:
+            if task or options.targets:
+                raise KMCastError(f"{truth.name} lacks {', '.join(lacking)}. Give a truth for every variable.")
+            forecasts = forecasts.conformed(forecasts.grid, forecasts.leads, truth.variables)
+        if (options.members or 0) > len(forecasts.members):
+            raise KMCastError(f"datasets.members={options.members}, but {forecasts.name} has {len(forecasts.members)}.")
+        return cls(forecasts, truth, np.arange(options.members or len(forecasts.members)))

@@ -1,0 +1,1 @@
+"""Where paired coarse and fine data meet a downscaling model."""
