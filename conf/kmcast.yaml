@@ -53,8 +53,9 @@ hydra:
       Usage: python kmcast.py [option=value ...]
 
         (no mode)      train; the same command again resumes   datasets.ds_gfs_path= datasets.ds_wrf_path= output_dir=
+                       or calibrate an ensemble                experiment=trajectory datasets.ensemble_path= .truth_path=
         mode=eval      score a model on the held-out data      eval.pretrained_model_path=
-        mode=predict   downscale                               eval.pretrained_model_path= predict.input= predict.output=
+        mode=predict   downscale, or calibrate                 eval.pretrained_model_path= predict.input= predict.output=
         mode=distill   make a one-evaluation model             eval.pretrained_model_path= and the options of training
         mode=verify    score any forecast file                 verify.forecast= verify.truth= verify.stations=
         mode=correct   quantile-map a climate model            correct.input= correct.historical= correct.reference=

@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Indices
 from ..core.errors import KMCastError
 from ..core.times import calendar_of, describe_step, to_seconds
 from .daily import runs_of, step_of
-from .pairing import START
+from .pairing import START, is_analysis
 from .pairs import Fields
 from .readers.lazy import lazy_array
 from .readers.samples import to_dates
@@ -25,9 +25,7 @@ _LONGEST_GAP = 6 * 3600  # that is interpolated across, unless the usual step is
 
 def starts_of(fields: Fields) -> Indices | None:
     """Forecast starts in seconds; None for analyses."""
-    if START not in fields.data.coords or (fields.data[START].values == fields.data["time"].values).all():
-        return None
-    return to_seconds(fields.data[START].values)
+    return None if is_analysis(fields.data) else to_seconds(fields.data[START].values)
 
 
 def _required_starts(fields: Fields, purpose: str) -> Indices:
@@ -52,7 +50,9 @@ def interpolated(fields: Fields, step: int) -> Fields:
     """With more times, at the multiples of `step` seconds: linear between neighbours of one run, and lazy."""
     data, dims = fields.data, ("sample", *fields.grid.dims)
     fields.require([])
-    seconds, runs = to_seconds(data["time"].values), runs_of(data)
+    if (starts := starts_of(fields)) is None:
+        data = data.drop_vars(START, errors="ignore")  # or the new times would pass for forecasts
+    seconds, runs = to_seconds(data["time"].values), runs_of(data) if starts is None else starts
     order, longest = np.lexsort((seconds, runs)), max(step_of(data), _LONGEST_GAP)
     rows = []
     for here, following in zip(order, np.roll(order, -1), strict=True):

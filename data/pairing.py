@@ -23,7 +23,7 @@ def describe_period(fields: xr.Dataset) -> str:
     return f"{str(times.min())[:16]} to {str(times.max())[:16]}".replace("T", " ")
 
 
-def _is_analysis(fields: xr.Dataset) -> bool:
+def is_analysis(fields: xr.Dataset) -> bool:
     """Analyses have no start, or start at their valid time, and pair with any run."""
     return START not in fields.coords or bool((fields[START].values == fields["time"].values).all())
 
@@ -33,7 +33,7 @@ def _are_days(forecast: xr.Dataset, series: xr.Dataset) -> bool:
 
     That is how daily means are stamped at their centre in one file and at their start in another.
     """
-    if _is_analysis(forecast) or not _is_analysis(series):
+    if is_analysis(forecast) or not is_analysis(series):
         return False
     methods = [str(one.attrs.get("cell_methods")) for fields in (forecast, series) for one in fields.data_vars.values()]
     valid, starts, days = (to_seconds(times.values) for times in (forecast["time"], forecast[START], series["time"]))
@@ -55,7 +55,7 @@ def pair_samples(first: xr.Dataset, second: xr.Dataset, *, by_start: bool = True
     calendars = {calendar_of(fields["time"].values) for fields in (first, second)}
     if len(calendars - {"standard", "proleptic_gregorian"}) and len(calendars) > 1:
         raise KMCastError(f"Times in different calendars ({', '.join(sorted(calendars))}) cannot be paired.")
-    keys = ["time", START] if by_start and not (_is_analysis(first) or _is_analysis(second)) else ["time"]
+    keys = ["time", START] if by_start and not (is_analysis(first) or is_analysis(second)) else ["time"]
     left, right = (
         pd.DataFrame({name: to_seconds(fields[name].values) for name in ("time", START) if name in fields.coords})
         for fields in (first, second)

@@ -149,7 +149,7 @@ class CoarseInput:
 
     def __init__(self, fields: Fields, variables: Sequence[str], fine: Grid, grid: Grid | None = None) -> None:
         fields.require(variables)
-        self.variables, self.source_grid = variables, fields.grid
+        self.variables = variables
         self.fields, self.grid, self.regrid = fields, grid or fields.grid, None
         if not fields.grid.matches(grid or fine):
             require_cover(fields.grid, fine, fields.name)
@@ -171,7 +171,7 @@ class CoarsenedInput:
 
         fields.require(variables)
         self.fields, self.variables = fields, variables
-        self.grid = self.source_grid = grid or _cells_over(fields.grid.bounds, degrees)
+        self.grid = grid or _cells_over(fields.grid.bounds, degrees)
         self.means = CellMeans(fields.grid, self.grid)
         # A projected grid leaves the corner cells empty; they copy the nearest cell that is not.
         self.nearest = distance_transform_edt(self.means.coverage == 0, return_distances=False, return_indices=True)

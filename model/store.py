@@ -20,7 +20,7 @@ from ..core.grid import Grid
 from .ensembles.task import TrajectoryTask
 from .methods import METHODS, Method
 from .methods.calibration import Calibration
-from .networks import Architecture, Weights
+from .networks import KINDS, Architecture, Weights
 from .task import Task
 
 FORMAT_VERSION = 1
@@ -105,8 +105,10 @@ def _check_sizes(card: dict[str, Any]) -> None:
     for schedule in ("training_schedule", "sampling_schedule"):
         for name, value in method.get(schedule, {}).items():
             check_option(f"model.beta_schedule.train.{name}", value)
-    if not all(0 < network.get(name, 1) <= most for name, most in _MOST_IN_NETWORK.items()):
-        raise ValueError("its network's sizes are impossible")
+    if network["kind"] not in KINDS or not all(
+        0 < network.get(name, 1) <= most for name, most in _MOST_IN_NETWORK.items()
+    ):
+        raise ValueError("its network is not one that KMCast has")
 
 
 def load_model(folder: Path) -> Model:

@@ -1,6 +1,7 @@
 """The processes of one `paddle.distributed.launch`. A lone process is a team of one, and never loads Paddle here."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from ..core.arrays import Floats
 from .device import import_paddle
 
 Item = TypeVar("Item")
+_ARRIVALS = "kmcast_arrivals"  # a counter in Paddle's store
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,26 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
+    def wait(self) -> None:
+        """Until every rank is here, however long that takes: gloo's collectives give up after 30 s."""
+        if self.size == 1:
+            return
+        paddle = import_paddle()
+        if not paddle.distributed.is_initialized():
+            paddle.distributed.init_parallel_env()
+        store, pause = paddle.base.core.create_or_get_global_tcp_store(), 1e-4
+        everyone = -(-store.add(_ARRIVALS, 1) // self.size) * self.size
+        while store.add(_ARRIVALS, 0) < everyone:
+            time.sleep(pause := min(1.2 * pause, 0.05))
+
     def gathered(self, item: Item) -> list[Item]:
         """Each rank's item, in the ranks' order."""
         if self.size == 1:
             return [item]
-        distributed, items = import_paddle().distributed, list[Item]()
-        if not distributed.is_initialized():
-            distributed.init_parallel_env()
-        distributed.all_gather_object(items, item)
+        self.wait()
+        items = list[Item]()
+        import_paddle().distributed.all_gather_object(items, item)
         return items
-
-    def wait(self) -> None:
-        self.gathered(None)
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:
@@ -69,6 +79,8 @@ class Team:
         if self.size > 1:
             from paddle.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
 
+            if parameters[0].place.is_cpu_place():
+                self.wait()
             fused_allreduce_gradients(list(parameters), None)
 
 

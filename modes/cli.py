@@ -66,7 +66,7 @@ def _run(settings: DictConfig) -> None:
     try:
         config = cast(Config, OmegaConf.to_object(settings))
         check_config(config)
-        config.output_dir = _job_folder(config.output_dir)
+        config.output_dir = _job_folder(os.path.expanduser(config.output_dir))
         if options := launcher_options(config):
             launch(options, [*HydraConfig.get().overrides.task, f"output_dir='{config.output_dir}'"], _ENVIRONMENT)
         elif config.mode in SHARED_MODES or Team.launched().leads:
@@ -74,6 +74,8 @@ def _run(settings: DictConfig) -> None:
             if config.mode in SHARED_MODES:
                 join_team(config)
             importlib.import_module(f"kmcast.modes.{config.mode}").run(config)
+            if config.mode in SHARED_MODES:
+                Team.launched().gathered(None)  # the leader holds Paddle's store, and must not leave first
         restart_clock()  # each job of a multirun has its own budget
     except (KMCastError, OmegaConfBaseException, OSError) as error:
         sys.exit(f"Error: {error}")
@@ -81,6 +83,12 @@ def _run(settings: DictConfig) -> None:
         sys.exit(f"Error: out of memory. Use a smaller batch, patch or tile. {str(error).strip()[-300:]}")
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
+
+
+def _interrupt(*_: object) -> None:
+    """As Ctrl-C does, so that work is saved. A launcher repeats its signal, which must not cut that short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -91,5 +99,5 @@ def main() -> None:
     # xarray imports these wherever they are installed, which takes a second, and no mode uses them.
     sys.modules.update(dict.fromkeys(("dask", "pint")))  # type: ignore[arg-type]
     sys.argv[1:] = map(_quote_paths, sys.argv[1:])
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C: save what can be saved, and clean up
+    signal.signal(signal.SIGTERM, _interrupt)
     _run()

@@ -14,6 +14,7 @@ from ..core.files import atomic
 from ..core.grid import Grid
 from ..core.published import SCALED_U
 from ..model.engines.export import export_graph
+from ..model.ensembles.task import TrajectoryTask
 from ..model.published import PublishedCheckpoint
 from ..model.store import Model, describe
 from .support import recipes
@@ -32,6 +33,8 @@ def _metadata(model: Model) -> dict[str, Any]:
     task = model.task
     statistics = ["input_offset", "input_scale"] + ["residual_offset", "residual_scale"] * (not task.uses_regression)
     statistics += ["analysis_scale"] * task.uses_analysis
+    if isinstance(task, TrajectoryTask):
+        statistics = ["input_scale", "residual_scale"]  # the offsets are maps
     return describe(model) | {
         "channels": task.channels + [f"noisy {name}" for name in task.targets if model.method.takes_noise],
         "size_multiple": model.architecture.multiple,

@@ -1,6 +1,7 @@
 """`mode=predict`: downscale files, streaming to NetCDF and to CSV."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -85,7 +86,7 @@ def run(config: Config) -> None:
     options = config.predict
     if options.input is None:
         raise KMCastError("mode=predict needs predict.input=FILES: a file, a glob or a list of coarse fields.")
-    output = Path(options.output or Path(config.output_dir) / "prediction.nc").expanduser()
+    output = Path(os.path.expanduser(options.output or Path(config.output_dir) / "prediction.nc"))
     inputs = [
         path for given in (options.input, options.analysis, options.sites) if given for path in expand_paths(given)
     ]

@@ -1,7 +1,6 @@
-"""`mode=verify`, `kmcast.verify`, and the scoring that `mode=eval` shares with them."""
+"""`mode=verify` and `kmcast.verify`: score any forecast."""
 
-import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,69 +14,18 @@ from ..core.config.reading import ReadOptions, StationOptions
 from ..core.config.verification import VerifyOptions
 from ..core.errors import KMCastError
 from ..core.grid import Grid
-from ..core.report.document import Section
 from ..core.variables import STATIC
 from ..core.verification.card import DataCard
-from ..core.verification.export import write_scores
 from ..core.verification.loading import COARSE, sampled_variables
-from ..core.verification.setting import Setting
-from ..core.verification.slab import CLIMATOLOGY, MODEL, TRUTH, Scores, Source
-from ..core.verification.summary import headline, summarise
-from ..core.verification.verifier import Verification
-from ..data.pairing import pair_samples
+from ..core.verification.slab import MODEL, TRUTH, Scores
 from ..data.paths import Paths
-from ..data.scoring_inputs import Given, as_fields, climatology_source, describe, is_simulated, on_grid, source_of
+from ..data.scoring_inputs import Given, as_fields, describe, is_simulated, on_grid, source_of
 from ..data.stations import open_stations
-from .support.climates import verify_climates
+from .scoring.climates import verify_climates
+from .scoring.paired import output_folder, partners_of, score
 
 if TYPE_CHECKING:
     from ..core.config.schema import Config
-
-__all__ = ["DataCard", "Source", "run", "score", "verify"]
-
-log = logging.getLogger(__name__)
-
-
-def score(
-    sources: Mapping[str, Source],
-    *,
-    samples: xr.Dataset,
-    truth: Source | None,
-    coarse: Source | None = None,
-    stations: pd.DataFrame | None = None,
-    options: VerifyOptions,
-    card: DataCard,
-    output_dir: str | Path | None = None,
-    read: ReadOptions | None = None,
-    sections: Iterable[Section] = (),
-    variables: Sequence[str] = (),
-) -> Scores:
-    """Score `sources`, of which the first is "model", and return the content of scores.json.
-
-    Each source is called once for each chunk of sample positions. `samples` holds the coordinates and static fields.
-    The files of `options.compare` and `options.climatology` join the sources; the other paths there are the caller's
-    to open. With `output_dir`, scores.json, the CSV tables and report.html, with any more `sections`, are written.
-    `variables` are the names to look for in those files, where KMCast does not know them.
-    """
-    setting = Setting(samples, options)
-    folder = None if output_dir is None else _output_folder(output_dir)
-    sources = {**sources, **_more_sources(samples, options, read, sources, variables)}
-    verification = Verification(sources, setting, truth, coarse, stations)
-    scores = summarise(verification, card)
-    log.info("Scores of %d samples:\n%s", len(setting), headline(scores))
-    for warning in scores["warnings"]:
-        log.warning("%s", warning)
-    if folder:
-        write_scores(scores, folder)
-        if options.report:
-            from ..core.report.sections import write_verification_report  # Matplotlib is slow to import
-
-            write_verification_report(folder / "report.html", verification, scores, sections)
-            log.info("The report is %s; the numbers are in scores.json beside it.", folder / "report.html")
-        else:
-            (folder / "report.html").unlink(missing_ok=True)  # an earlier run's would pass for this one's
-            log.info("The scores are in %s.", folder / "scores.json")
-    return scores
 
 
 def verify(
@@ -103,7 +51,7 @@ def verify(
     if not (stations is None or isinstance(stations, pd.DataFrame)):
         stations = open_stations(stations, options=station_options)
     if not options.paired:
-        folder = None if output_dir is None else _output_folder(output_dir)
+        folder = None if output_dir is None else output_folder(output_dir)
         return verify_climates(forecast, truth, coarse, stations, options, read, folder)
     if options.years or options.truth_years:
         raise KMCastError("verify.years and verify.truth_years choose the years of climates. Add verify.paired=false.")
@@ -114,7 +62,7 @@ def verify(
     if truth is not None:
         opened[TRUTH] = on_grid(opened[TRUTH], Grid.of(opened[MODEL]), f"truth ({describe(truth)})")
     partners = {
-        role: _partners(opened[MODEL], opened[role], f"{role} ({describe(given[role])})")
+        role: partners_of(opened[MODEL], opened[role], f"{role} ({describe(given[role])})")
         for role in given
         if role != MODEL
     }
@@ -151,50 +99,6 @@ def run(config: "Config") -> None:
         read=config.datasets.read,
         station_options=config.stations,
     )
-
-
-def _output_folder(output_dir: str | Path) -> Path:
-    """Made before the scoring, which may take long."""
-    folder = Path(output_dir).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise KMCastError(f"The folder {folder} cannot be made: {error.strerror}. Choose another output_dir.") from None
-    return folder
-
-
-def _partners(samples: xr.Dataset, other: xr.Dataset, name: str) -> Indices:
-    """For each sample, the position of its partner in `other`, or -1."""
-    try:
-        in_samples, in_other = pair_samples(samples, other)
-    except KMCastError as error:
-        raise KMCastError(
-            f"The {name} does not match the forecast. {error} To compare climates, set verify.paired=false."
-        ) from None
-    positions = np.full(samples.sizes["sample"], -1)
-    positions[in_samples] = in_other
-    return positions
-
-
-def _more_sources(
-    samples: xr.Dataset, options: VerifyOptions, read: ReadOptions | None, taken: Iterable[str], like: Sequence[str]
-) -> dict[str, Source]:
-    """The forecasts to compare with, and the climatology."""
-    if not isinstance(options.compare, Mapping | None):
-        raise KMCastError("verify.compare names each forecast, as in verify.compare='{older: older.nc}'.")
-    sources, grid = {}, Grid.of(samples)
-    for label, given in (options.compare or {}).items():
-        name = f"forecast '{label}' ({describe(given)})"
-        if label in (*taken, CLIMATOLOGY):
-            raise KMCastError(f"The name '{label}' in verify.compare is taken. Choose another.")
-        other = on_grid(as_fields(given, f"forecast '{label}'", read, like), grid, name)
-        positions = _partners(samples, other, name)
-        sources[str(label)] = source_of(other, positions, options.variables)
-    if options.climatology is not None:
-        name = f"climatology ({describe(options.climatology)})"
-        record = on_grid(as_fields(options.climatology, CLIMATOLOGY, read, like), grid, name)
-        sources[CLIMATOLOGY] = climatology_source(record, samples, options.variables, name)
-    return sources
 
 
 def _samples(opened: Mapping[str, xr.Dataset], kept: Indices) -> xr.Dataset:

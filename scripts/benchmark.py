@@ -1,6 +1,6 @@
-"""Time KMCast beside stock Paddle and a same-size diffusers UNet in PyTorch, on this machine's CPU.
+"""Time KMCast beside stock Paddle and the same networks in PyTorch, on this machine's CPU.
 
-    python scripts/benchmark.py [networks] [commands] [scale] [--quick]
+    python scripts/benchmark.py [networks] [psdnet] [commands] [scale] [--quick]
 
 Each measurement runs in a process of its own, so that thread pools and peak memory are its alone. PyTorch needs the
 `benchmark` extra. Run it on quiet cores.
@@ -10,16 +10,13 @@ import argparse
 import importlib.util
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
+from commands import ENTRY, measure, row
 
 GRIDS = [(124, 64), (192, 256), (333, 517)]
 
@@ -71,26 +68,58 @@ def time_paddle(runner: str, name: str, task: str, size: tuple[int, int, int]) -
     return best_seconds(lambda: engine(batch["fields"], batch["level"]))
 
 
-def time_pytorch(task: str, size: tuple[int, int, int]) -> float:
-    """The better of both memory layouts, and of bfloat16 too where the processor has it."""
-    import diffusers
+def pytorch_rrdb() -> Any:
+    """PSD-Net at the paper's size."""
     import torch
+    from torch import nn
 
-    widths, shape = (32, 64, 128, 256, 256), (size[0], 16, *(side + -side % 16 for side in size[1:]))
-    network = diffusers.UNet2DModel(
+    def convolution(inputs: int, outputs: int) -> nn.Module:
+        return nn.Conv2d(inputs, outputs, 3, padding=1)
+
+    class Dense(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.layers = nn.ModuleList(convolution(64 + 32 * step, 32 if step < 4 else 64) for step in range(5))
+
+        def forward(self, x: Any) -> Any:
+            seen = x
+            for layer in self.layers[:4]:
+                seen = torch.cat([seen, nn.functional.leaky_relu(layer(seen), 0.2)], 1)
+            return x + 0.2 * self.layers[4](seen)
+
+    class Block(nn.Sequential):
+        def forward(self, x: Any) -> Any:
+            return x + 0.2 * super().forward(x)
+
+    return nn.Sequential(convolution(16, 64), *(Block(Dense(), Dense(), Dense()) for _ in range(8)), convolution(64, 2))
+
+
+def pytorch_unet() -> Any:
+    import diffusers
+
+    return diffusers.UNet2DModel(
         in_channels=16,
         out_channels=2,
-        block_out_channels=widths,
+        block_out_channels=(32, 64, 128, 256, 256),
         down_block_types=["DownBlock2D"] * 5,
         up_block_types=["UpBlock2D"] * 5,
         attention_head_dim=None,
         dropout=0.2,
-    ).train(task == "step")
+    )
+
+
+def time_pytorch(name: str, task: str, size: tuple[int, int, int]) -> float:
+    """The better of both memory layouts, and of bfloat16 too where the processor has it."""
+    import torch
+
+    unet = name == "paper"
+    shape = size[0], 16, *(side + -side % 16 * unet for side in size[1:])
+    network = (pytorch_unet() if unet else pytorch_rrdb()).train(task == "step")
     optimizer, times = torch.optim.Adam(network.parameters(), 1e-4, fused=True), []
 
     def work(fields: Any, half: bool) -> None:
         with torch.set_grad_enabled(task == "step"), torch.autocast("cpu", torch.bfloat16, enabled=half):
-            output = network(fields, 1).sample
+            output = network(fields, 1).sample if unet else network(fields)
         if task == "step":
             output.float().square().mean().backward()
             optimizer.step()
@@ -105,33 +134,18 @@ def time_pytorch(task: str, size: tuple[int, int, int]) -> float:
     return min(times)
 
 
-def measure(*arguments: object) -> tuple[float, float, str]:
-    """Seconds from start to exit, peak memory in GB, and the output of a Python process."""
-    began = time.perf_counter()
-    line = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert process.stdout
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status and "is not known" not in output:
-        raise RuntimeError(output)
-    return time.perf_counter() - began, usage.ru_maxrss / 2**20, output
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def networks(quick: bool) -> None:
+def networks(quick: bool, psdnet: bool = False) -> None:
     row("Network", "Work", "Stock Paddle", "PyTorch", "KMCast in Paddle", "KMCast's graph")
     cases = [("paper", "forward", (1, *grid)) for grid in GRIDS]
     cases += [("paper", "step", (count, *grid)) for count, grid in zip((4, 4, 1), GRIDS, strict=True)]
     cases += [("small", "forward", (1, 192, 256)), ("small", "step", (32, 32, 32))]
+    if psdnet:
+        cases = [("psdnet_paper", "forward", (1, 124, 64)), ("psdnet_paper", "step", (4, 64, 64))]
     for name, task, size in cases:
         cells = []
         for runner in ("stock", "pytorch", "paddle", "graph"):
             slow = task == "step" and (size[1] > 192 or (quick and size[1] == 192)) and runner == "stock"
-            absent = runner == "pytorch" and (name != "paper" or not importlib.util.find_spec("diffusers"))
+            absent = runner == "pytorch" and (name == "small" or not importlib.util.find_spec("diffusers"))
             if slow or absent or (runner, task) == ("graph", "step") or (quick and size[1] > 192):
                 cells.append("")
                 continue
@@ -148,16 +162,16 @@ def timed(label: str, *arguments: object) -> None:
 
 def simulate(folder: Path, height: int, width: int, samples: int, *options: str) -> tuple[str, str]:
     size = f"simulate.height={height}", f"simulate.width={width}", f"simulate.samples={samples}"
-    measure("kmcast.py", "mode=simulate", *size, *options, f"output_dir={folder}")
+    measure(ENTRY, "mode=simulate", *size, *options, f"output_dir={folder}")
     return f"datasets.ds_gfs_path={folder}/data/coarse.nc", f"datasets.ds_wrf_path={folder}/data/fine.nc"
 
 
 def one_step(folder: Path, data: tuple[str, str], experiment: str = "fast") -> list[str]:
     """The start of a command that predicts with a distilled `fast` model. Speed does not depend on its skill."""
     brief = *data, "train.n_iter=1", "datasets.train.batch_size=1"
-    measure("kmcast.py", f"experiment={experiment}", *brief, f"output_dir={folder}/teacher")
-    measure("kmcast.py", "mode=distill", f"eval.pretrained_model_path={folder}/teacher", *brief, f"output_dir={folder}")
-    return ["kmcast.py", "mode=predict", f"output_dir={folder}"]
+    measure(ENTRY, f"experiment={experiment}", *brief, f"output_dir={folder}/teacher")
+    measure(ENTRY, "mode=distill", f"eval.pretrained_model_path={folder}/teacher", *brief, f"output_dir={folder}")
+    return [ENTRY, "mode=predict", f"output_dir={folder}"]
 
 
 def scale(quick: bool, folder: Path) -> None:
@@ -177,8 +191,8 @@ def scale(quick: bool, folder: Path) -> None:
 
 def commands(quick: bool, folder: Path) -> None:
     row("Command", "Seconds", "Peak GB")
-    timed("`--help`", "kmcast.py", "--help")
-    timed("A mistyped option", "kmcast.py", "mode=predcit")
+    timed("`--help`", ENTRY, "--help")
+    timed("A mistyped option", ENTRY, "mode=predcit")
     for height, width in GRIDS[: 2 if quick else 3]:
         here, grid = folder / f"{height}x{width}", f"{height}×{width}"
         data = simulate(here, height, width, 48)
@@ -187,8 +201,8 @@ def commands(quick: bool, folder: Path) -> None:
         recipes |= {"paper": ["train.n_iter=4"]} if (height, width) == (192, 256) else {}
         for name, options in recipes.items():
             run, what = f"output_dir={here}/{name}", f"{name}, {grid}"
-            timed(f"Train {what}, {options[-1].partition('=')[2]} steps", "kmcast.py", *options, *data, run)
-            predict = "kmcast.py", "mode=predict", run, f"predict.input={here}/one/data/coarse.nc"
+            timed(f"Train {what}, {options[-1].partition('=')[2]} steps", ENTRY, *options, *data, run)
+            predict = ENTRY, "mode=predict", run, f"predict.input={here}/one/data/coarse.nc"
             if name == "paper":
                 timed(f"Predict {what}, one member, first use", *predict, "predict.members=1")
                 timed(f"Predict {what}, one member", *predict, "predict.members=1")
@@ -196,7 +210,7 @@ def commands(quick: bool, folder: Path) -> None:
                 brief = "datasets.eval.data_len=1", "predict.members=2", "predict.steps=4"
                 timed(
                     f"Evaluate {what}, one field, 2 members, 4 evaluations",
-                    "kmcast.py",
+                    ENTRY,
                     "mode=eval",
                     *data,
                     run,
@@ -207,23 +221,25 @@ def commands(quick: bool, folder: Path) -> None:
             timed(f"Predict {what}, one field, 8 members", *predict)
             code = f"import kmcast; kmcast.Downscaler.load('{here}/{name}').predict('{here}/one/data/coarse.nc')"
             timed("The same from Python", "-c", code)
-            timed(f"Evaluate {what}, 8 fields, 8 members", "kmcast.py", "mode=eval", *data, run)
+            timed(f"Evaluate {what}, 8 fields, 8 members", ENTRY, "mode=eval", *data, run)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["networks", "commands", "scale"])
+    parser.add_argument("parts", nargs="*", default=["networks", "psdnet", "commands", "scale"])
     parser.add_argument("--quick", action="store_true", help="leave out the slowest cases")
     parser.add_argument("--case", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.case:
         runner, name, task, size = json.loads(options.case)
-        print(time_pytorch(task, size) if runner == "pytorch" else time_paddle(runner, name, task, size))
+        print(time_pytorch(name, task, size) if runner == "pytorch" else time_paddle(runner, name, task, size))
         return
     with tempfile.TemporaryDirectory() as folder:
         os.environ["KMCAST_CACHE"] = folder
         if "networks" in options.parts:
             networks(options.quick)
+        if "psdnet" in options.parts:
+            networks(options.quick, psdnet=True)
         if "commands" in options.parts:
             commands(options.quick, Path(folder))
         if "scale" in options.parts:

@@ -20,7 +20,9 @@ from scores.probability import crps_for_ensemble
 
 from kmcast.core.config.verification import VerifyOptions
 from kmcast.core.metrics.ensemble import fair_crps
-from kmcast.modes.verify import DataCard, Source, score
+from kmcast.core.verification.card import DataCard
+from kmcast.core.verification.slab import Source
+from kmcast.modes.scoring.paired import score
 
 SHAPE, MEMBERS, POOL = (192, 256), 8, 8
 WINDS = ("u10", "v10")

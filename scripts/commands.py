@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,19 @@ def kmcast(*arguments: object, threads: int | None = None, cwd: Path | None = No
     done = subprocess.run(line, env=environment, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
+
+
+def measure(*arguments: object) -> tuple[float, float, str]:
+    """Seconds from start to exit, peak memory in GB, and the output of a Python process."""
+    began, line = time.perf_counter(), [sys.executable, *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": str(ENTRY.parent)}
+    process = subprocess.Popen(line, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert process.stdout
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status and "is not known" not in output:
+        sys.exit(output)
+    return time.perf_counter() - began, usage.ru_maxrss / 2**20, output
 
 
 def files(coarse: Path, fine: Path) -> list[str]:

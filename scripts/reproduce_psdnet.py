@@ -110,9 +110,10 @@ def forecast(folder: Path, data: Path) -> None:
     columns = {"Bilinear": scores["bilinear"], "Regression": scores["regression"]} | columns
     for label, own in columns.items():
         show(label, own)
+    points = xr.open_dataset(folder / "truth.nc")["lat"].size
     row("Lead, h", "Fields", *columns)
-    for lead, own in scores["model"]["by"]["lead"].items():
-        row(lead, own["count"], *(each["by"]["lead"][lead]["mae"] for each in columns.values()))
+    for lead, own in scores["model"]["by"]["lead_hours"].items():
+        row(lead, own["count"] // points, *(each["by"]["lead_hours"][lead]["mae"] for each in columns.values()))
 
 
 if __name__ == "__main__":

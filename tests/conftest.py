@@ -1,6 +1,10 @@
 import os
+import resource
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -22,16 +26,49 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def run(tmp_path_factory):
-    """Run `python kmcast.py` as a user does; `fails=True` expects a message and no traceback."""
+def start(tmp_path_factory):
+    """Start `python kmcast.py` as a user does, under any resource `limits`. It is killed when the block ends."""
     default_folder = tmp_path_factory.mktemp("cwd")
 
-    def command(*arguments, fails=False, cwd=default_folder):
+    @contextmanager
+    def command(*arguments, cwd=default_folder, limits=None):
+        def prepare():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit it ignored
+            for kind, limit in (limits or {}).items():
+                resource.setrlimit(kind, (limit, limit))
+
         line = [sys.executable, str(ROOT / "kmcast.py"), *map(str, arguments)]
-        done = subprocess.run(line, cwd=cwd, capture_output=True, text=True, timeout=600)
-        output = done.stdout + done.stderr
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen(line, cwd=cwd, preexec_fn=prepare, **streams) as job:
+            try:
+                yield job
+            finally:
+                job.kill()
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def run(start):
+    """The same, to its end; `fails=True` expects a message and no traceback."""
+
+    def command(*arguments, fails=False, **options):
+        with start(*arguments, **options) as job:
+            output = job.communicate(timeout=600)[0]
         assert "Traceback" not in output, output
-        assert (done.returncode != 0) == fails, output
+        assert (job.returncode != 0) == fails, output
         return output
 
     return command
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    def wait(condition, job=None):
+        deadline = time.monotonic() + 600
+        while not condition():
+            assert job is None or job.poll() is None, job.communicate()[0]
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+
+    return wait

@@ -134,11 +134,11 @@ def check_width(unet: Any) -> None:
         )
 
 
-def check_step(samples: int, patch: Sequence[int]) -> None:
+def check_step(fields: int, patch: Sequence[int]) -> None:
     """Of the part of a batch that goes through the network at once."""
-    if samples * patch[0] * patch[1] > _MOST_STEP_POINTS:
+    if fields * patch[0] * patch[1] > _MOST_STEP_POINTS:
         raise KMCastError(
-            f"A step of {samples} patches of {patch[0]}×{patch[1]} is past the limit of {_MOST_STEP_POINTS:,} points. "
+            f"A step of {fields:,} patches of {patch[0]}×{patch[1]} is past the limit of {_MOST_STEP_POINTS:,} points. "
             "Lower datasets.train.batch_size or datasets.train.patch, or raise train.accumulate."
         )
 

@@ -101,7 +101,8 @@ class PieceFile:
     def finish(self, attrs: Mapping[Any, Any]) -> None:
         with _writing(self.path):
             self.file.setncatts({str(name): value for name, value in attrs.items()})
-            self.file.delncattr("coordinates")
+            if "coordinates" in self.file.ncattrs():  # it is gone if a killed process got past this
+                self.file.delncattr("coordinates")
             self.file.close()
         sync(self.path)
 

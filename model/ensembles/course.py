@@ -15,7 +15,7 @@ from ..training.samples import Samples
 from ..training.validation import Validator
 from .task import TrajectoryTask
 
-_MOST_ALONE = 10  # fair CRPS has the same expectation for any of the members, so a large ensemble gives a few a step
+MOST_ALONE = 10  # fair CRPS has the same expectation for any of the members, so a large ensemble gives a few a step
 _MEMBERS = 2  # a stream of random numbers
 
 
@@ -23,7 +23,7 @@ def _members(model: Model) -> tuple[int, int]:
     """How many there are, and how many are used at once."""
     assert isinstance(model.task, TrajectoryTask) and isinstance(model.method, Calibration)
     size = model.task.members
-    return size, size if model.method.together else min(size, _MOST_ALONE)
+    return size, size if model.method.together else min(size, MOST_ALONE)
 
 
 def _forecasts(samples: Samples, start: int) -> Floats:

@@ -38,7 +38,7 @@ class TrajectoryTask(Task):
         """Of each lead."""
         kinds = ("missing", "anomaly of", "climate of")[: 2 + bool(len(self._climate))]
         clock = [f"{wave} of {cycle}" for wave in ("sine", "cosine") for cycle in self.cycles]
-        return ["lead", *(f"{kind} {name}" for kind in kinds for name in self.targets), *self._maps, *clock]
+        return ["lead", *(f"{kind} {name}" for kind in kinds for name in self.targets), *clock]
 
     def scale(self, window: Window) -> Floats:
         return np.tile(self.residual_scale, (len(self.leads), 1, 1))
@@ -55,7 +55,7 @@ class TrajectoryTask(Task):
         anomalies[missing] = 0
         lead = np.array(self.leads, np.float32) / max(*map(abs, self.leads), 1)
         parts = [2 * lead[:, None, None, None] - 1, missing, anomalies, self._climate[:, *window]]
-        parts += [*(values[None, *window] for values in self._maps.values()), clock[:, :, None, None]]
+        parts.append(clock[:, :, None, None])
         outer, grid = anomalies.shape[:-3], anomalies.shape[-2:]
         channels = [np.broadcast_to(part, (*outer, part.shape[-3], *grid)) for part in parts]
         base = self.residual_offset[:, *window] + self.input_scale * anomalies

@@ -11,13 +11,21 @@ if TYPE_CHECKING:
     from .operators import Operators
 
 Weights = dict[str, Array]
+KINDS = (
+    "sr3",
+    "light",
+    "rrdb",
+    "trajectory",
+    "ensemble",
+    "none",
+)  # the first three downscale, and the last has no network
 NORM_EPSILON = 1e-5
 LEAK = 0.2  # the leaky ReLU's slope
 
 
 @dataclass(frozen=True)
 class Architecture:
-    kind: str  # to downscale: sr3, light or rrdb; to calibrate: trajectory, ensemble, or none for no network
+    kind: str
     inputs: int
     outputs: int
     unet: UNetOptions  # of rrdb, the width and the number of blocks

@@ -6,26 +6,24 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...core.progress import progress_bar
 from ..device import Device
-from ..ensembles.course import EnsembleBatches, EnsembleValidator
-from ..ensembles.task import TrajectoryTask
 from ..machine import seconds_running
 from ..methods.base import Batch
 from ..store import Model
 from ..team import Team
 from .batches import Batches, prefetch
 from .checkpoint import Checkpoint, save_checkpoint
+from .curves import Curves
 from .learner import Learner
 from .precision import choose_precision
 from .samples import Samples
@@ -54,18 +52,32 @@ def _stop_requests() -> Iterator[list[int]]:
             signal.signal(kind, handler)
 
 
+@dataclass(frozen=True)
+class Lessons:
+    """How samples become batches, and how they are scored."""
+
+    batches: type[Batches] = Batches
+    validator: type[Validator] = Validator
+
+
 class Trainer:
     def __init__(
-        self, model: Model, samples: Samples, config: Config, device: Device, start: Checkpoint, team: Team
+        self,
+        model: Model,
+        samples: Samples,
+        config: Config,
+        device: Device,
+        start: Checkpoint,
+        team: Team,
+        lessons: Lessons,
     ) -> None:
         self.model, self.samples, self.config, self.options = model, samples, config, config.train
         self.folder, self.progress, self.best = Path(config.output_dir), start.progress, start.arrays.get("best", {})
-        ensembles = isinstance(model.task, TrajectoryTask)
-        self.team, self.batches = team, (EnsembleBatches if ensembles else Batches)(model, samples, config)
+        self.team, self.batches = team, lessons.batches(model, samples, config)
         chosen = choose_precision(model, self.options, device, self.batches(0, 0, self.options.accumulate * team.size))
         self.learner = Learner(model, self.options, team.gathered(chosen)[0], config.seed, team)
         self.learner.restore(start.arrays)
-        self.validator = (EnsembleValidator if ensembles else Validator)(model, samples, device, team)
+        self.validator = lessons.validator(model, samples, device, team)
         self.earlier_seconds = self.progress.seconds
         self.losses: list[Any] = []
         self.waited = self.stepped = self.step_seconds = self.share_by_time = 0.0
@@ -104,9 +116,7 @@ class Trainer:
         return optimizer.lr * (max(min(warmth, 1.0, 1.5 * (1 - done)), 1e-3) if optimizer.decay else 1.0)
 
     def run(self) -> Model:
-        curves = SummaryWriter(
-            str(self.folder / "tensorboard"), purge_step=self.progress.step + 1, write_to_disk=self.team.leads
-        )
+        curves = Curves(self.folder / "tensorboard" if self.team.leads else None, self.progress.step + 1)
         with closing(curves) as self.curves, _stop_requests() as stops:
             self._loop(stops)
             model = self._finish()
@@ -139,7 +149,7 @@ class Trainer:
                 counted = time.monotonic()
                 if progress.step % options.print_freq == 0 or progress.step == first + 1:
                     bar.set_description_str(f"step {progress.step}, loss {self._record_loss():.4f}", refresh=False)
-                    self.curves.add_scalar("train/learning_rate", self._rate(done), progress.step)
+                    self.curves.add("train/learning_rate", self._rate(done), progress.step)
                 bar.update(100 * done - bar.n)
                 if progress.step % options.val_freq == 0 if options.val_freq else int(10 * done) > progress.validations:
                     progress.validations = int(10 * done)
@@ -163,7 +173,7 @@ class Trainer:
             return math.nan
         loss = float(np.mean(self.team.gathered(self.learner.paddle.stack(losses).mean().item())))
         self._require_finite(loss)
-        self.curves.add_scalar("train/loss", loss, self.progress.step)
+        self.curves.add("train/loss", loss, self.progress.step)
         return loss
 
     def _require_finite(self, *values: Any) -> None:
@@ -195,8 +205,8 @@ class Trainer:
         began, model = time.monotonic(), self._current()
         score = self.validator(model, cases)
         progress.validation_seconds = time.monotonic() - began
-        self.curves.add_scalar("validation/crps", score.crps, progress.step)
-        self.curves.add_scalar("validation/spread_over_error", score.spread_over_error, progress.step)
+        self.curves.add("validation/crps", score.crps, progress.step)
+        self.curves.add("validation/spread_over_error", score.spread_over_error, progress.step)
         with tqdm.external_write_mode():
             log.info("Step %d: validation %s", progress.step, score)
         if progress.best_score is None or score.crps < progress.best_score[0]:

@@ -10,6 +10,7 @@ import xarray as xr
 from ...core.arrays import Floats, Indices
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
+from ...core.verification.slab import Source
 from ...data.scoring_inputs import is_simulated
 from ...model.engines.choice import Engines, no_engine
 from ...model.ensembles.calibrate import calibrate
@@ -18,10 +19,9 @@ from ...model.ensembles.task import TrajectoryTask
 from ...model.predictor import Predictor
 from ...model.store import Model
 from ...model.team import Team
-from ..support.evaluation import evaluate
+from ..scoring.evaluation import evaluate
 from ..support.periods import scored_samples
-from ..verify import Source
-from .forecasts import Hindcasts, starts_of
+from .forecasts import Hindcasts, start_times
 from .prediction import CalibratedEnsemble
 
 _BASELINES = {"debiased": None, "linear": False, "linear_fair": True}  # and whether each is fitted on fair CRPS
@@ -32,7 +32,7 @@ def run(config: Config, model: Model, team: Team) -> None:
     assert isinstance(task, TrajectoryTask) and task.coefficients is not None
     hindcasts = Hindcasts.open(config, task)
     forecasts, truth, members = hindcasts.forecasts, hindcasts.truth, hindcasts.members
-    starts = starts_of(forecasts)
+    starts = start_times(forecasts)
     chosen = scored_samples(config, starts, model.record.get("last_start"))
     present = forecasts.positions[chosen] >= 0
     start_of, lead_of = np.nonzero(present & truth.covered[chosen])

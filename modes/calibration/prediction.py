@@ -21,7 +21,7 @@ from ...model.predictor import Predictor
 from ...model.store import Model, fingerprint
 from ...model.team import Team
 from ..support.prediction import Prediction
-from .forecasts import starts_of
+from .forecasts import start_times
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class CalibratedEnsemble(Prediction):
             options.batch_size = len(members)
         super().__init__(Predictor(model, *engine, options, seed), options, seed, team)
         self.forecasts, self.members, self.together = forecasts, members, method.together
-        self.keys, self.starts, self.dim = noise_keys(forecasts.members), starts_of(forecasts), "start"
+        self.keys, self.starts, self.dim = noise_keys(forecasts.members), start_times(forecasts), "start"
         self.frame = forecasts.frame(self.attrs(is_simulated(forecasts.data)) | {"title": "KMCast calibrated ensemble"})
         self.starts_at_once = max(_PIECE_VALUES // (model.architecture.outputs * int(np.prod(task.fine.shape))), 1)
         if method.together and len(members) != task.members:
@@ -75,22 +75,22 @@ class CalibratedEnsemble(Prediction):
 
         return self.team.shared(len(starts), work)
 
-    def _regions(self, first: int) -> Iterator[tuple[slice, slice]]:
+    def _regions(self, first: int, ranks: int) -> Iterator[tuple[slice, slice]]:
         """Members and starts. Members that are corrected alone are also read alone, so memory is flat."""
         size, count = len(self.members), len(self.starts.seconds)
         members = size if self.together else 1
-        starts = max(self.starts_at_once // members, 1) * self.team.size
+        starts = max(self.starts_at_once // members, 1) * ranks
         for start, member in product(range(first, count, starts), range(0, size, members)):
             yield slice(member, member + members), slice(start, min(start + starts, count))
 
     def input_checksums(self) -> Iterator[str]:
         yield fingerprint(self.keys, self.starts.seconds)
-        for members, starts in self._regions(0):
+        for members, starts in self._regions(0, ranks=1):
             yield fingerprint(self.forecasts.values(self.members[members], np.r_[starts]))
 
     def pieces(self, first: int = 0) -> Iterator[Piece]:
         missing = 0
-        for members, starts in self._regions(first):
+        for members, starts in self._regions(first, self.team.size):
             which = self.members[members], np.r_[starts]
             values = self.read(*which)
             missing += int((np.isnan(values).all(axis=(3, 4, 5))).sum())

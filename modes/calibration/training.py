@@ -1,7 +1,8 @@
 """`mode=train` for the models that calibrate ensembles."""
 
 import logging
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from ...core.config.model import ModelOptions
 from ...core.config.schema import Config, TrainData
 from ...core.errors import KMCastError
 from ...core.grid import Grid
-from ...data.pairing import Split, split_samples
+from ...data.pairing import Split
 from ...data.scoring_inputs import is_simulated
 from ...model.device import Device
+from ...model.ensembles.course import MOST_ALONE, EnsembleBatches, EnsembleValidator
 from ...model.ensembles.linear import FEWEST_FOR_FAIR, fit_lines, linear_method
 from ...model.ensembles.statistics import new_task
 from ...model.ensembles.task import TrajectoryTask
@@ -24,18 +26,24 @@ from ...model.networks.initial import initial_weights
 from ...model.store import Model, fingerprint
 from ...model.task import Moments
 from ...model.training.samples import Samples
-from ..support.periods import held_out_option, period_record
+from ...model.training.trainer import Lessons
+from ..support.periods import period_record, split_as_asked
 from ..support.training import Start, TrainingData, train
-from .forecasts import Hindcasts, starts_of
+from .forecasts import Hindcasts, start_times
 
 log = logging.getLogger(__name__)
 
+_LESSONS = Lessons(EnsembleBatches, EnsembleValidator)
+_FOR_DOWNSCALING = (
+    *("datasets.daily", "datasets.analysis_path", "datasets.lead_shift_hours", "datasets.interpolate_hours"),
+    *("datasets.inputs", "model.regression", "model.geography", "model.terrain", "train.loss.psd", "train.loss.kl"),
+)
 _POINT_PASSES, _GRID_PASSES, _STEP_RANGE = 8, 24, (100, 20_000)
 
 
 def _check(config: Config, recipe: str, members: int) -> None:
-    if any(astuple(config.train.loss)):
-        raise KMCastError("train.loss.psd and train.loss.kl are for downscaling. Leave them out.")
+    if given := [name for name in _FOR_DOWNSCALING if attrgetter(name)(config)]:
+        raise KMCastError(f"{given[0]} is for downscaling, not for calibration. Leave it out.")
     if members < FEWEST_FOR_FAIR and (recipe == "ensemble" or (recipe == "linear" and config.model.fair)):
         raise KMCastError(
             f"Fair CRPS cannot fit model.recipe={recipe} to fewer than three members, and there are {members}: two "
@@ -62,12 +70,10 @@ def _usual_steps(starts: int, grid: Grid, options: TrainData) -> int:
     return int(np.clip(passes * starts * patches / options.batch_size, *_STEP_RANGE))
 
 
-def _data(config: Config, hindcasts: Hindcasts) -> TrainingData:
+def _data(config: Config, hindcasts: Hindcasts, recipe: str) -> TrainingData:
     forecasts, truth, members = hindcasts.forecasts, hindcasts.truth, hindcasts.members
-    options, starts = config.datasets, starts_of(forecasts)
-    split = split_samples(
-        starts.seconds, held_out_option(options, starts), options.validation_samples, options.train.data_len
-    )
+    options, starts = config.datasets, start_times(forecasts)
+    split = split_as_asked(options, starts)
     usable, present = _usable_truth(hindcasts, split), forecasts.positions >= 0
     learning, checking = (part[usable[part].any(axis=1)] for part in (split.train, split.validation))
     used = np.concatenate([learning, checking])
@@ -113,7 +119,8 @@ def _data(config: Config, hindcasts: Hindcasts) -> TrainingData:
         return period_record(seen, parent) | flags | {"last_start": int(starts.seconds[early].max())}
 
     identity = {"targets": forecasts.variables, "leads": fingerprint(forecasts.leads), "members": len(members)}
-    return TrainingData(identity, forecasts.grid, load, record)
+    at_once = {"linear": 0, "trajectory": min(len(members), MOST_ALONE), "ensemble": len(members)}[recipe]
+    return TrainingData(identity, forecasts.grid, load, record, at_once * len(forecasts.leads))
 
 
 def _architecture(task: TrajectoryTask, options: ModelOptions) -> Architecture:
@@ -136,9 +143,14 @@ def train_new(config: Config) -> None:
             return Start(Model(task, architecture, linear_method(task, fair=options.fair), {}))
         noise = correlations if options.noise and options.recipe == "trajectory" else None
         method = METHODS[options.recipe](leads=len(task.leads), noise=noise)
-        return Start(Model(task, architecture, method, initial_weights(architecture, config.seed)))
+        return Start(Model(task, architecture, method, initial_weights(architecture, config.seed)), lessons=_LESSONS)
 
-    train(config, _data(config, hindcasts), {f"model.{name}": value for name, value in asdict(options).items()}, build)
+    train(
+        config,
+        _data(config, hindcasts, options.recipe),
+        {f"model.{name}": value for name, value in asdict(options).items()},
+        build,
+    )
 
 
 def train_on(config: Config, model: Model) -> None:
@@ -153,6 +165,11 @@ def train_on(config: Config, model: Model) -> None:
     def build(samples: Samples, _: Device) -> Start:
         task.members = len(hindcasts.members)
         task.coefficients = fit_lines(task, samples)
-        return Start(model)
+        return Start(model, lessons=_LESSONS)
 
-    train(config, _data(config, hindcasts), {"the starting weights": fingerprint(*model.weights.values())}, build)
+    train(
+        config,
+        _data(config, hindcasts, model.method.name),
+        {"the starting weights": fingerprint(*model.weights.values())},
+        build,
+    )

@@ -9,14 +9,14 @@ from ...core.arrays import Floats, Indices
 from ...core.config.schema import Config
 from ...core.errors import KMCastError
 from ...core.variables import VARIABLES
+from ...core.verification.slab import Source
+from ...data.scoring_inputs import is_simulated
 from ...model.engines.choice import Engines
 from ...model.store import Model
 from ...model.team import Team
-from ..support.evaluation import evaluate
+from ..scoring.evaluation import evaluate
 from ..support.periods import scored_samples
-from ..verify import Source
 from .loading import with_pairs
-from .pairs import is_simulated
 from .prediction import Downscaling
 
 _PUBLISHED_SAMPLES = 50  # as many as the published program scores
@@ -68,5 +68,5 @@ def run(config: Config, own: Model | None, team: Team) -> None:
         truth=truth,
         coarse=coarse if set(task.targets) & set(task.inputs) else None,
         facts={"Coarse input": pairs.coarse.fields.name, "Truth": pairs.fine.name, "Inputs": ", ".join(task.inputs)},
-        simulated=is_simulated(pairs.fine),
+        simulated=is_simulated(pairs.fine.data),
     )

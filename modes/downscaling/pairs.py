@@ -11,7 +11,6 @@ from ...core.errors import KMCastError
 from ...core.grid import Box
 from ...core.published import SCALED_U
 from ...core.times import DAY, calendar_of, to_seconds
-from ...data import scoring_inputs
 from ...data.daily import within_day_variances
 from ...data.forecasts import OLDEST_ANALYSIS, analysis_positions, interpolated, shifted, starts_of
 from ...data.pairs import CoarseInput, CoarsenedInput, Fields, crop_to_box, crop_to_grid, match_samples
@@ -43,10 +42,6 @@ class Timing:
     def __call__(self, fields: Fields) -> Fields:
         fields = interpolated(fields, self.interpolated_step) if self.interpolated_step else fields
         return shifted(fields, self.lead_shift) if self.lead_shift else fields
-
-
-def is_simulated(fields: Fields) -> bool:
-    return scoring_inputs.is_simulated(fields.data)
 
 
 def published_inputs(coarse: Fields) -> list[str]:

@@ -18,6 +18,7 @@ from ...core.variables import VARIABLES
 from ...data.daily import DAILY_MEANS
 from ...data.forecasts import OLDEST_ANALYSIS, analysis_positions, starts_of
 from ...data.pairs import CoarseInput, CoarsenedInput, Fields, crop_to_grid
+from ...data.scoring_inputs import is_simulated
 from ...data.writing.products import summarise, summary_coords
 from ...data.writing.writer import Piece, sample_coords
 from ...model.methods.base import Engine
@@ -26,9 +27,10 @@ from ...model.store import Model, fingerprint
 from ...model.task import WHOLE, Task
 from ...model.team import Team
 from ..support.prediction import Prediction
-from .pairs import Timing, is_simulated, moments_of
+from .pairs import Timing, moments_of
 
 _PIECE_VALUES = 2**23
+_PIECE_FIELDS = 512  # so that a small grid reports and saves its progress too
 _CONDITION_VALUES = 2**24
 
 
@@ -78,7 +80,7 @@ class Downscaling(Prediction):
 
     def _attrs(self) -> dict[str, str | int]:
         given = self.source.fields.data.attrs
-        return self.attrs(is_simulated(self.source.fields)) | {
+        return self.attrs(is_simulated(self.source.fields.data)) | {
             "title": "KMCast downscaled ensemble",
             DAILY_MEANS: int(self.model.task.daily_means or given.get(DAILY_MEANS, 0)),
             **{name: 1 for name in ("placeholder_times", "placeholder_grid") if given.get(name)},
@@ -127,7 +129,7 @@ class Downscaling(Prediction):
         fields = max(_PIECE_VALUES // (area * len(self.model.task.targets)), 1)
         together = members if self.options.summary else min(members, fields)
         samples = max(min(fields // together, _CONDITION_VALUES // (area * self.model.architecture.inputs)), 1)
-        samples *= self.team.size
+        samples = min(samples, max(_PIECE_FIELDS // together, 1)) * self.team.size
         for start, member in product(range(first, len(self.positions), samples), range(0, members, together)):
             region = {self.dim: slice(start, start + samples), "member": slice(member, member + together)}
             values = self.generate(

@@ -66,7 +66,7 @@ def launch(options: list[str], overrides: list[str], environment: dict[str, str]
             paddle_launch()
         except SystemExit as end:
             if end.code in (signal.SIGINT, signal.SIGTERM):
-                raise KMCastError("Stopped, and saved. The same command resumes.") from None
+                raise KMCastError("Stopped. The same command resumes from what the ranks saved.") from None
             if end.code:
                 raise KMCastError("A rank failed, which ended the job. What was saved is intact.") from None
         finally:
@@ -79,5 +79,6 @@ def join_team(config: Config) -> None:
     if team.size > 1:
         if sys.platform == "linux":  # without its launcher, a rank would go on unseen and hold the run's lock
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        config.gpu_ids = [int(os.environ.get("FLAGS_selected_gpus", 0))]  # noqa: SIM112
         team.wait()
+    if "PADDLE_TRAINERS_NUM" in os.environ and (given := os.environ.get("FLAGS_selected_gpus")):  # noqa: SIM112
+        config.gpu_ids = [int(each) for each in given.split(",")]

@@ -9,11 +9,11 @@ from ...core.arrays import Indices
 from ...core.config.schema import Config, DataOptions
 from ...core.errors import KMCastError
 from ...core.times import EPOCH_UNITS, parse_date
-from ...data.pairing import cut_end, held_out_count
+from ...data.pairing import Split, cut_end, held_out_count, split_samples
 from ...model.task import Moments
 
 
-def held_out_option(options: DataOptions, moments: Moments) -> int | None:
+def _held_out_option(options: DataOptions, moments: Moments) -> int | None:
     """How many samples the user asks to hold out, by number or by date."""
     if options.held_out_from is None:
         return options.val_samples
@@ -21,12 +21,21 @@ def held_out_option(options: DataOptions, moments: Moments) -> int | None:
         raise KMCastError("Give datasets.held_out_from or datasets.val_samples, not both.")
     if (first := parse_date(options.held_out_from, moments.calendar)) is None:
         raise KMCastError(f"datasets.held_out_from={options.held_out_from} is not a date, such as 2012-01-01.")
-    return int((moments.seconds >= first).sum())
+    if not (count := int((moments.seconds >= first).sum())):
+        raise KMCastError(
+            f"No sample is dated from datasets.held_out_from={options.held_out_from} on, so none is held out."
+        )
+    return count
+
+
+def split_as_asked(options: DataOptions, moments: Moments) -> Split:
+    held_out = _held_out_option(options, moments)
+    return split_samples(moments.seconds, held_out, options.validation_samples, options.train.data_len)
 
 
 def scored_samples(config: Config, moments: Moments, last_seen: int | None) -> Indices:
     """Those that `mode=eval` scores. `last_seen` is the last of the model's training and validation samples."""
-    seconds, count = moments.seconds, held_out_option(config.datasets, moments)
+    seconds, count = moments.seconds, _held_out_option(config.datasets, moments)
     if config.eval.split == "all":
         count = len(seconds)
     elif count is None and last_seen is not None and last_seen in seconds:

@@ -17,6 +17,7 @@ from ...model.store import Model, fingerprint, save_model
 from ...model.team import Team
 from ...model.training.checkpoint import Checkpoint, has_checkpoint, last_good_checkpoint
 from ...model.training.samples import Samples
+from ...model.training.trainer import Lessons, Trainer
 from .overrides import RECIPE_OPTIONS
 from .run_folder import RunFolder, taken
 
@@ -30,6 +31,7 @@ class Start:
     model: Model
     finish: Finish = lambda model: model
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    lessons: Lessons = Lessons()
 
 
 Builder = Callable[[Samples, Device], Start]
@@ -41,6 +43,7 @@ class TrainingData:
     grid: Grid
     load: Callable[[Path], Samples]  # into a folder
     record: Callable[[dict[str, Any]], dict[str, Any]]  # what a model has seen, given its parent's record
+    fields: int = 1  # that go through the network for one sample
 
 
 def _check_budget(config: Config, team: Team) -> None:
@@ -56,7 +59,10 @@ def train(config: Config, data: TrainingData, identity: dict[str, Any], build: B
     folder, team = Path(config.output_dir), Team.launched()
     _check_budget(config, team)
     batch = config.datasets.train
-    check_step(batch.batch_size // (config.train.accumulate * team.size), list(map(min, batch.patch, data.grid.shape)))
+    check_step(
+        data.fields * batch.batch_size // (config.train.accumulate * team.size),
+        list(map(min, batch.patch, data.grid.shape)),
+    )
     settings = {name: reduce(getattr, name.split("."), config) for name in RECIPE_OPTIONS}
     identity = identity | settings | {"seed": config.seed} | data.identity
     with ExitStack() as held:
@@ -77,7 +83,8 @@ def train(config: Config, data: TrainingData, identity: dict[str, Any], build: B
                 start.checkpoint = last_good_checkpoint(folder)
                 log.info("Resuming from step %d.", start.checkpoint.progress.step)
         model.record = model.record | data.record(model.record) | {"settings": settings}
-        team.wait()  # until all have read run.json
+        if len(set(team.gathered(start.checkpoint.progress.step))) > 1:  # by now, all have read run.json
+            raise KMCastError(f"The ranks find different checkpoints in {folder}. Give a folder that all nodes share.")
         if team.leads:
             run.write(finished=None)
         if model.weights:
@@ -92,11 +99,9 @@ def train(config: Config, data: TrainingData, identity: dict[str, Any], build: B
 
 
 def _trained(start: Start, samples: Samples, config: Config, device: Device, team: Team) -> Model:
-    from ...model.training.trainer import Trainer
-
     size = sum(each.size for each in start.model.weights.values())
     log.info("The network's inputs: %s.", ", ".join(start.model.task.channels))
     log.info(
         "Training %s parameters on the %s%s.", f"{size:,}", device.name, f", in {team.size} ranks" * (team.size > 1)
     )
-    return Trainer(start.model, samples, config, device, start.checkpoint, team).run()
+    return Trainer(start.model, samples, config, device, start.checkpoint, team, start.lessons).run()

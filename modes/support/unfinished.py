@@ -5,7 +5,7 @@ import logging
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -34,7 +34,7 @@ class Unfinished:
 
     def __enter__(self) -> Self:
         self.held.enter_context(exclusive(self.folder, f"Another command is writing {self.output}. Wait for it."))
-        with suppress(OSError, ValueError, KeyError):
+        if self.card.exists():
             self._resume(json.loads(self.card.read_bytes()))
         if not self.done:
             self.card.unlink(missing_ok=True)
@@ -49,11 +49,17 @@ class Unfinished:
         if card["identity"] != self.identity:
             log.info("The unfinished %s was of another model, input or options, so it starts afresh.", self.output)
             return
+        if card["has_fields"] and not self.fields.exists():  # it had just been put in its place
+            return
         if self.series:
             self.series.restore(xr.load_dataset(self.sites))
         if card["has_fields"]:
-            self.fields.stat()  # netCDF4 would make an absent file anew, with nothing in it
-            self.file = PieceFile(self.fields)
+            try:
+                self.file = PieceFile(self.fields)
+            except OSError as error:
+                raise KMCastError(
+                    f"{self.fields} cannot be opened ({error}). Delete its folder to start afresh."
+                ) from error
         self.prediction.warnings |= card["warnings"]
         self.done = self.saved = card["done"]
         log.info("Resuming after %d of %d times.", self.done, self.prediction.frame.sizes[self.prediction.dim])

@@ -34,6 +34,12 @@ def test_interpolation_is_linear_within_a_run_and_leaves_long_gaps():
     np.testing.assert_allclose(result.data.t2m[:, 1, 2], [*wanted, series[6]], rtol=1e-6)
 
 
+def test_interpolation_never_blends_two_runs_or_makes_forecasts_of_analyses():
+    assert hours(interpolated(fields([6, 12], starts=[0, 6]), 3600)) == [6, 12]
+    analyses = interpolated(fields([0, 6], starts=[0, 6]), 3 * 3600)
+    assert (hours(analyses), "forecast_reference_time" in analyses.data.coords) == ([0, 3, 6], False)
+
+
 def test_a_shift_turns_leads_13_to_84_into_1_to_72():
     given = fields(range(85), starts=[0] * 85)
     result = shifted(given, 12 * 3600)

@@ -63,7 +63,7 @@ def test_the_scores_are_those_of_the_predicted_file(run, forecaster, region):
     own = scores["model"]["t2m"]
     assert (own["mae"], own["within_tolerance"]) == pytest.approx((errors.mean(), (errors <= 2).mean()), rel=1e-4)
     assert own["mae"] < 0.7 * scores["bilinear"]["t2m"]["mae"]
-    assert len(own["by"]["lead"]) == 8
+    assert len(own["by"]["lead_hours"]) == 8
     assert scores["regression"]["t2m"]["spread_skill"] is None
 
 

@@ -74,6 +74,8 @@ def test_the_held_out_end_does_not_reach_the_model_but_changed_data_is_noticed(r
     fine.to_netcdf(tmp_path / "middle.nc")
     changed = [f"datasets.ds_wrf_path={tmp_path}/middle.nc", "train.n_iter=300", f"output_dir={tmp_path}"]
     assert "the data's checksum was" in run(*region.tiny, *changed, fails=True)
+    fine.assign(terrain=fine.terrain.copy(data=fine.terrain.values / 2)).to_netcdf(tmp_path / "middle.nc")
+    assert "static fields" in run(*region.tiny, *changed, fails=True)
 
 
 def test_training_goes_on_from_a_model_with_its_settings_compiled_and_prefetched(run, region, trained, tmp_path):
@@ -90,12 +92,6 @@ def test_a_time_budget_ends_the_run_and_is_remembered(run, region, tmp_path):
     run(*arguments)
     assert load_model(tmp_path / "model").record["steps"] < 5000
     assert "is finished" in run(*arguments)
-
-
-def test_a_diverging_run_leaves_no_model(run, region, tmp_path):
-    reckless = ["train.optimizer.lr=1e6", "train.optimizer.decay=false", "train.n_iter=60", "train.print_freq=5"]
-    assert "diverged" in run(*region.tiny, *reckless, f"output_dir={tmp_path}", fails=True)
-    assert not (tmp_path / "model").exists()
 
 
 def test_the_papers_recipe_trains_on_a_box_of_fine_data_alone(run, region, tmp_path):

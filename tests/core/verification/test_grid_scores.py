@@ -13,7 +13,8 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import kmcast
 from kmcast.core.config.verification import VerifyOptions
 from kmcast.core.metrics.spectra import spectral_distance
-from kmcast.modes.verify import DataCard, score
+from kmcast.core.verification.card import DataCard
+from kmcast.modes.scoring.paired import score
 
 approx = pytest.approx
 

@@ -7,7 +7,8 @@ import xarray as xr
 
 from kmcast.core.config.verification import VerifyOptions
 from kmcast.core.grid import Grid
-from kmcast.modes.verify import DataCard, score
+from kmcast.core.verification.card import DataCard
+from kmcast.modes.scoring.paired import score
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,9 +7,11 @@ import xarray as xr
 
 from ...core.arrays import Indices
 from ...core.config.schema import Config
+from ...core.verification.card import DataCard
+from ...core.verification.slab import Source
 from ...data.stations import open_stations
-from ..verify import DataCard, Source, score
-from .prediction import Prediction
+from ..support.prediction import Prediction
+from .paired import score
 
 
 def evaluate(
@@ -63,4 +65,4 @@ def evaluate(
         read=config.datasets.read,
         variables=model.task.targets,
     )
-    team.wait()
+    team.gathered(None)

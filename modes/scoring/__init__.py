@@ -1,0 +1,1 @@
+"""Scoring, as `mode=verify` and `mode=eval` share it."""
