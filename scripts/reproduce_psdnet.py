@@ -25,7 +25,7 @@ VARIANTS = {
     "RRDB, MAE and KL": ["train.loss.psd=0"],
     "RRDB, MAE, PSD and KL": [],
 }
-SEEDS, STEPS = (1, 2, 3), 500
+SEEDS, STEPS, SEARCH_STEPS = (1, 2, 3), 500, 300
 
 
 def last_training_days(data: Path) -> list[str]:
@@ -46,7 +46,7 @@ def show(label: str, *runs: dict[str, Any]) -> None:
 
 def taiwan(folder: Path, data: Path) -> None:
     train = [*files(data / "train_coarse.nc", data / "train_fine.nc"), "datasets.val_samples=0"]
-    kmcast("experiment=psdnet", *train, "train.max_minutes=10", f"output_dir={folder}")
+    kmcast("experiment=psdnet", *train, "train.max_minutes=5", f"output_dir={folder}")
     scores = scored(folder, *files(data / "test_coarse.nc", data / "test_fine.nc"), "eval.split=all")
     for source in ("bilinear", "regression", "model"):
         show(source, scores[source])
@@ -68,7 +68,7 @@ def weights(folder: Path, data: Path) -> None:
     """The corners and the middle of the source's search, as a Hydra multirun."""
     sweep = ["--multirun", "train.loss.psd=0.1,0.5,0.9", "train.loss.kl=0.1,0.3,0.9", f"output_dir={folder}"]
     common = [*sweep, *BRIEF, *last_training_days(data), "seed=1", f"hydra.sweep.dir={folder}"]
-    kmcast(*common, f"train.n_iter={STEPS}")
+    kmcast(*common, f"train.n_iter={SEARCH_STEPS}")
     kmcast(*common, "mode=eval", "verify.report=false")
     for scores in sorted(folder.glob("*/scores.json")):
         show(scores.parent.name, grid_scores(scores.parent)["model"]["t2m"])
@@ -104,7 +104,7 @@ def forecast(folder: Path, data: Path) -> None:
     pairs, columns = write_forecast_case(folder, data / "runs.nc"), {}
     for label, analysis in (("Without the analysis", "false"), ("PSD-Net", "true")):
         run = folder / analysis
-        kmcast("experiment=psdnet", *pairs, f"datasets.analysis={analysis}", "train.n_iter=1500", f"output_dir={run}")
+        kmcast("experiment=psdnet", *pairs, f"datasets.analysis={analysis}", "train.n_iter=800", f"output_dir={run}")
         scores = scored(run, *pairs)
         columns[label] = scores["model"]
     columns = {"Bilinear": scores["bilinear"], "Regression": scores["regression"]} | columns

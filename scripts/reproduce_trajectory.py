@@ -7,6 +7,7 @@ Finished runs in FOLDER are kept.
 """
 
 import argparse
+import logging
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -20,6 +21,8 @@ MODELS = {
     "Trajectory transformer": ["model.noise=false"],
     "Ensemble transformer": ["model.recipe=ensemble"],
     "Linear, fair CRPS": ["model.recipe=linear", "model.fair=true"],
+    "Trajectory transformer with noise": [],
+    "Linear, ordinary CRPS": ["model.recipe=linear"],
 }
 SCORES = {"crps": "Fair CRPS, K", "spread_skill": "Spread over error", "variance_ratio": "Total variance ratio"}
 
@@ -61,6 +64,10 @@ def draw(results: dict[tuple[str, int, int], list[float]], raw: dict[int, list[f
         panel.set(
             title=f"{title}: {'anomalies' if index > 2 else 'raw values'}", xlabel="Members in the run" * (index > 2)
         )
+        if index % 3:
+            panel.set_yscale("log")
+            panel.set_yticks([0.8, 1, 1.25, 2, 4, 8], ["0.8", "1", "1.25", "2", "4", "8"])
+            panel.minorticks_off()
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle("Simulated ensemble")
     figure.savefig(path, dpi=80)
@@ -75,7 +82,7 @@ def simulated(folder: Path) -> None:
     raw, results = {size: scores_of(*tests[size]) for size in RUN}, {}
     for size in RUN:
         row("Raw ensemble", "", size, *raw[size])
-    for number, (model, options) in enumerate((MODELS | {"Trajectory transformer with noise": []}).items()):
+    for number, (model, options) in enumerate(MODELS.items()):
         for trained in TRAINED:
             run = folder / f"{number}_{trained}"
             kmcast("experiment=trajectory", *options, *data, f"datasets.members={trained}", f"output_dir={run}")
@@ -107,4 +114,5 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=("simulated", "subx"))
     parser.add_argument("paths", type=Path, nargs="+")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)
     {"simulated": simulated, "subx": subx}[options.part](*options.paths)

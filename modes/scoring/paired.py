@@ -58,7 +58,7 @@ def score(
     if folder:
         write_scores(scores, folder)
         if options.report:
-            from ..core.report.sections import write_verification_report  # Matplotlib is slow to import
+            from ...core.report.sections import write_verification_report  # Matplotlib is slow to import
 
             write_verification_report(folder / "report.html", verification, scores, sections)
             log.info("The report is %s; the numbers are in scores.json beside it.", folder / "report.html")
