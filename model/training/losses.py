@@ -79,4 +79,5 @@ def distribution_loss(forecast: Tensor, truth: Tensor, softness: float = 1.0) ->
 
 def field_losses(forecast: Tensor, truth: Tensor, weights: LossOptions) -> Tensor:
     terms = (weights.psd, spectral_loss), (weights.kl, distribution_loss)
-    return paddle.stack([weight * loss(forecast, truth) for weight, loss in terms if weight]).sum()
+    total: Tensor = paddle.stack([weight * loss(forecast, truth) for weight, loss in terms if weight]).sum()
+    return total
