@@ -50,7 +50,6 @@ def threads() -> int:
 def tune_process() -> None:
     """Apply the CPU settings. A user's own always wins."""
     os.environ.setdefault("OMP_NUM_THREADS", str(threads()))
-    os.environ.setdefault("NUMBA_NUM_THREADS", str(threads()))
     # Idle pools must not spin while another has work: Paddle's OpenMP sleeps at once, and OpenBLAS soon.
     os.environ.setdefault("KMP_BLOCKTIME", "0")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

@@ -12,9 +12,13 @@ from paddle import Tensor
 from paddle.autograd import PyLayer
 
 from ...core.arrays import Array
+from ..machine import threads
 from ..networks import NORM_EPSILON
 from . import kernels
 from .vector import WIDTH
+
+# Not through NUMBA_NUM_THREADS, which must not change once a user's own code has imported Numba.
+numba.set_num_threads(min(threads(), numba.get_num_threads()))
 
 _CPU = paddle.CPUPlace()
 _NO_SKIP = np.empty((0, 0, 0, 0), np.float32)

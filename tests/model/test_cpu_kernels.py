@@ -71,10 +71,11 @@ def test_whole_networks(kind):
 
 def test_dropout_keeps_the_mean_is_uncorrelated_and_follows_the_seed():
     def drop(seed):
-        paddle.seed(seed)
+        ops = CpuOperators()
+        ops.seed(seed, 0)
         x = paddle.full([4, 32, 32, 32], 30.0)
         x.stop_gradient = False
-        y = CpuOperators().activate(x, dropout=0.2)
+        y = ops.activate(x, dropout=0.2)
         np.testing.assert_allclose(paddle.grad(y.sum(), x)[0].numpy(), y.numpy() / 30, atol=1e-5)
         return y.numpy() / 30
 

@@ -32,11 +32,10 @@ def test_a_users_own_settings_win_and_importing_kmcast_loads_no_paddle():
     code = (
         "import os, sys, kmcast; kmcast.Downscaler; assert 'paddle' not in sys.modules;"
         "from kmcast.model.machine import tune_process; tune_process();"
-        "print(*(os.environ[name] for name in ('OMP_NUM_THREADS', 'NUMBA_NUM_THREADS', 'MKL_DEBUG_CPU_TYPE')))"
+        "print(*(os.environ[name] for name in ('OMP_NUM_THREADS', 'MKL_DEBUG_CPU_TYPE')))"
     )
-    own = {name: value for name, value in os.environ.items() if name != "NUMBA_NUM_THREADS"}
-    own |= {"OMP_NUM_THREADS": "7", "MKL_DEBUG_CPU_TYPE": "4"}
-    assert subprocess.check_output([sys.executable, "-c", code], env=own, text=True).split() == ["7", "7", "4"]
+    own = os.environ | {"OMP_NUM_THREADS": "7", "MKL_DEBUG_CPU_TYPE": "4"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=own, text=True).split() == ["7", "4"]
 
 
 def test_a_card_with_the_cpu_build_gets_the_install_command(monkeypatch, caplog):
