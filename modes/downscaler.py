@@ -57,7 +57,8 @@ class Downscaler:
     ) -> xr.Dataset:
         """What `mode=predict` writes, from a Dataset or files. `options` are those of `predict.*`."""
         if unknown := options.keys() - ({each.name for each in dataclass_fields(PredictOptions)} - _COMMAND_LINE_ONLY):
-            raise KMCastError(f"Downscaler.predict has no option {min(unknown)}. docs/prediction.md lists the options.")
+            advice = "It is for mode=predict." if min(unknown) in _COMMAND_LINE_ONLY else "See docs/prediction.md."
+            raise KMCastError(f"Downscaler.predict has no option {min(unknown)}. {advice}")
         check_option("seed", seed)
         for name, value in (options | {"members": members}).items():
             check_option(f"predict.{name}", value)

@@ -44,7 +44,7 @@ def _write(prediction: Prediction, output: Path, inputs: list[Path], config: Con
         return
     table = output if output.suffix.lower() == ".csv" else output.with_name(f"{output.stem}_sites.csv")
     sizes = prediction.frame.sizes[prediction.dim], options.members, prediction.predictor.evaluations
-    log.info("%d samples × %d members, %d evaluations each.", *sizes)
+    log.info("Samples: %d. Members: %d. Evaluations for each: %d.", *sizes)
     if options.sites:
         from ..data.stations import open_sites
 

@@ -149,7 +149,7 @@ def ensemble_paths(folder: Path) -> tuple[Path, Path]:
 
 
 def write_ensemble(
-    folder: Path,
+    folder: str | Path,
     *,
     height: int = 16,
     width: int = 16,
@@ -160,4 +160,4 @@ def write_ensemble(
     first_start: int = 0,
 ) -> tuple[Path, Path]:
     """Write `ensemble.nc` and `truth.nc`. No value depends on how many starts, leads or members are written."""
-    return EnsembleFiles(height, width, starts, leads, members, seed, first_start).write(folder)
+    return EnsembleFiles(height, width, starts, leads, members, seed, first_start).write(Path(folder))
