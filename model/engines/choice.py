@@ -15,6 +15,7 @@ from .eager import PaddleEngine
 
 _WIDE_NETWORK_PARAMETERS = 10**7
 _LONG_JOB_POINTS = 40 * 192 * 256  # grid points times evaluations
+_RRDB_DENSITY = 10  # all its layers work at full resolution, so a point costs about so many times a UNet's
 _CPU_BATCH_POINTS = 2**15  # a batch that stays in cache
 _GPU_BYTES_PER_POINT_AND_CHANNEL = 128  # skips, temporaries and cuDNN's workspace, with room to spare
 
@@ -34,8 +35,11 @@ class Engines:
         """The graph starts at once. Paddle takes seconds to, but its kernels run wide layers faster."""
         if self.speed.engine != "auto" or wants_gpu(self.speed, self.gpu_ids):
             return self.speed.engine == "onnx"
-        wide = sum(weight.size for weight in model.weights.values()) > _WIDE_NETWORK_PARAMETERS
-        return not (wide and self.speed.cpu_kernels and evaluations * np.prod(model.task.fine.shape) > _LONG_JOB_POINTS)
+        parameters = sum(weight.size for weight in model.weights.values())
+        work = evaluations * np.prod(model.task.fine.shape)
+        if model.architecture.kind == "rrdb":
+            parameters, work = _RRDB_DENSITY * parameters, _RRDB_DENSITY * work
+        return not (self.speed.cpu_kernels and parameters > _WIDE_NETWORK_PARAMETERS and work > _LONG_JOB_POINTS)
 
     def __call__(self, model: Model, sampling: Sampling, samples: int) -> tuple[Engine, int]:
         """The engine, and how many grid points to give it at once."""
