@@ -81,7 +81,9 @@ class Fields:
 
     def require(self, variables: Sequence[str]) -> None:
         if unknown := [name for name in variables if name not in KNOWN]:
-            raise KMCastError(f"KMCast cannot downscale {', '.join(unknown)}. Choose from {', '.join(VARIABLES)}.")
+            raise KMCastError(
+                f"{', '.join(unknown)} can only be calibrated or verified. Choose from {', '.join(VARIABLES)}."
+            )
         if missing := [name for name in variables if name not in self.data]:
             held = ", ".join(map(str, self.data.data_vars)) or "none that KMCast knows"
             raise KMCastError(

@@ -25,7 +25,7 @@ from ..model.team import Team
 from .support.launch import SHARED_MODES, join_team, launch, launcher_options
 
 _PATH_OPTION = re.compile(
-    r"(.*_path|.*_dir|.*\.(input|analysis|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))"
+    r"(predict.analysis|.*_path|.*_dir|.*\.(input|output|sites|forecast|truth|stations|coarse|locations|historical|reference|turbine))"
 )
 _ENVIRONMENT = dict(os.environ)  # before this process tunes it for itself
 
@@ -35,7 +35,7 @@ ConfigStore.instance().store(name="schema", node=Config)
 def _quote_paths(argument: str) -> str:
     """Hydra's grammar refuses accents, Chinese, brackets and `=` in a bare value, and real paths have them."""
     name, _, value = argument.partition("=")
-    if not _PATH_OPTION.fullmatch(name) or value in ("", "null", "true", "false") or re.search(r"""['"]|\$\{""", value):
+    if not _PATH_OPTION.fullmatch(name) or value in ("", "null") or re.search(r"""['"]|\$\{""", value):
         return argument
     listed = value.startswith("[") and value.endswith("]")
     if not listed and {"-m", "--multirun"} & set(sys.argv):
