@@ -74,10 +74,9 @@ def distribution_loss(forecast: Tensor, truth: Tensor, softness: float = 1.0) ->
         / (truth.shape[1] + KL_BINS / 2)
         for fields in (forecast, truth)
     )
-    return (own * (own / theirs).log()).sum(axis=1).mean()
+    return paddle.mean((own * (own / theirs).log()).sum(axis=1))
 
 
 def field_losses(forecast: Tensor, truth: Tensor, weights: LossOptions) -> Tensor:
     terms = (weights.psd, spectral_loss), (weights.kl, distribution_loss)
-    total: Tensor = paddle.stack([weight * loss(forecast, truth) for weight, loss in terms if weight]).sum()
-    return total
+    return paddle.stack([weight * loss(forecast, truth) for weight, loss in terms if weight]).sum()
