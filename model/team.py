@@ -1,6 +1,7 @@
 """The processes of one `paddle.distributed.launch`. A lone process is a team of one, and never loads Paddle here."""
 
 import os
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,25 @@ from ..core.arrays import Floats
 from .device import import_paddle
 
 Item = TypeVar("Item")
-_ARRIVALS = "kmcast_arrivals"  # a counter in Paddle's store
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Paddle's sockets fail on a signal, so one to stop is kept from this thread, and from any that it starts here."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _arrivals(more: int) -> int:
+    """How many times ranks have come to wait, after adding to that."""
+    paddle = import_paddle()
+    with _undisturbed():
+        if not paddle.distributed.is_initialized():
+            paddle.distributed.init_parallel_env()
+        return int(paddle.base.core.create_or_get_global_tcp_store().add("kmcast_arrivals", more))
 
 
 @dataclass(frozen=True)
@@ -37,12 +56,8 @@ class Team:
         """Until every rank is here, however long that takes: gloo's collectives give up after 30 s."""
         if self.size == 1:
             return
-        paddle = import_paddle()
-        if not paddle.distributed.is_initialized():
-            paddle.distributed.init_parallel_env()
-        store, pause = paddle.base.core.create_or_get_global_tcp_store(), 1e-4
-        everyone = -(-store.add(_ARRIVALS, 1) // self.size) * self.size
-        while store.add(_ARRIVALS, 0) < everyone:
+        everyone, pause = -(-_arrivals(1) // self.size) * self.size, 1e-4
+        while _arrivals(0) < everyone:
             time.sleep(pause := min(1.2 * pause, 0.05))
 
     def gathered(self, item: Item) -> list[Item]:
@@ -51,7 +66,8 @@ class Team:
             return [item]
         self.wait()
         items = list[Item]()
-        import_paddle().distributed.all_gather_object(items, item)
+        with _undisturbed():
+            import_paddle().distributed.all_gather_object(items, item)
         return items
 
     @contextmanager
@@ -81,7 +97,8 @@ class Team:
 
             if parameters[0].place.is_cpu_place():
                 self.wait()
-            fused_allreduce_gradients(list(parameters), None)
+            with _undisturbed():
+                fused_allreduce_gradients(list(parameters), None)
 
 
 ALONE = Team()

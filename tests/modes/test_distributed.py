@@ -109,6 +109,17 @@ def test_a_rank_waits_for_a_slow_one_past_gloos_patience(tmp_path):
     subprocess.run([*LAUNCHER, "slow.py"], cwd=tmp_path, env=ENVIRONMENT, check=True, timeout=300)
 
 
+def test_signals_do_not_break_the_ranks_exchanges(tmp_path):
+    (tmp_path / "pestered.py").write_text(
+        "import os, signal, subprocess\nfrom kmcast.model.team import Team\nteam = Team.launched()\nteam.wait()\n"
+        "signal.signal(signal.SIGTERM, lambda *_: None)\n"
+        "pest = subprocess.Popen(['sh', '-c', f'while kill {os.getpid()}; do sleep 0.003; done'])\n"
+        "assert all(team.gathered(turn) == [turn, turn] for turn in range(400))\n"
+        "pest.kill()\npest.wait()\nteam.gathered(None)\n"
+    )
+    subprocess.run([*LAUNCHER, "pestered.py"], cwd=tmp_path, env=ENVIRONMENT, check=True, timeout=300)
+
+
 def test_calibration_is_shared_out_too(run, tmp_path):
     ensemble, truth = write_ensemble(tmp_path, height=4, width=4, starts=40, leads=2, members=3)
     options = ["experiment=trajectory", f"datasets.ensemble_path={ensemble}", f"datasets.truth_path={truth}"]
