@@ -60,11 +60,12 @@ class Team:
         while _arrivals(0) < everyone:
             time.sleep(pause := min(1.2 * pause, 0.05))
 
-    def gathered(self, item: Item) -> list[Item]:
-        """Each rank's item, in the ranks' order."""
+    def gathered(self, item: Item, *, in_step: bool = False) -> list[Item]:
+        """Each rank's item, in the ranks' order. Ranks that are `in_step` skip the wait, which takes 0.1 s."""
         if self.size == 1:
             return [item]
-        self.wait()
+        if not in_step:
+            self.wait()
         items = list[Item]()
         with _undisturbed():
             import_paddle().distributed.all_gather_object(items, item)
@@ -95,8 +96,6 @@ class Team:
         if self.size > 1:
             from paddle.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
 
-            if parameters[0].place.is_cpu_place():
-                self.wait()
             with _undisturbed():
                 fused_allreduce_gradients(list(parameters), None)
 

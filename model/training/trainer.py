@@ -104,9 +104,8 @@ class Trainer:
     def _agree(self, stop: bool = False, save: bool = False) -> tuple[bool, bool]:
         """Clocks and signals differ between ranks, so what follows from them is settled together."""
         spent, left = self.progress.training_seconds, self._seconds_left()
-        shares, stops, saves = zip(
-            *self.team.gathered((spent / (spent + left) if left > 0 else 1.0, stop, save)), strict=True
-        )
+        own = spent / (spent + left) if left > 0 else 1.0, stop, save
+        shares, stops, saves = zip(*self.team.gathered(own, in_step=True), strict=True)
         self.share_by_time = max(shares)
         return any(stops), saves[0]
 
@@ -128,6 +127,7 @@ class Trainer:
         workers = self.config.datasets.train.num_workers
         workers = 4 * learner.device.gpu if workers is None else workers
         stream = prefetch(self._parts, progress.step, workers)
+        self.team.wait()
         self._agree()
         # Agreeing makes the host wait for its GPU.
         agree_every = _AGREE_EVERY if learner.device.gpu and self.team.size > 1 else 1

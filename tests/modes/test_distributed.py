@@ -114,7 +114,7 @@ def test_signals_do_not_break_the_ranks_exchanges(tmp_path):
         "import os, signal, subprocess\nfrom kmcast.model.team import Team\nteam = Team.launched()\nteam.wait()\n"
         "signal.signal(signal.SIGTERM, lambda *_: None)\n"
         "pest = subprocess.Popen(['sh', '-c', f'while kill {os.getpid()}; do sleep 0.003; done'])\n"
-        "assert all(team.gathered(turn) == [turn, turn] for turn in range(400))\n"
+        "assert all(team.gathered(turn, in_step=turn % 20) == [turn, turn] for turn in range(400))\n"
         "pest.kill()\npest.wait()\nteam.gathered(None)\n"
     )
     subprocess.run([*LAUNCHER, "pestered.py"], cwd=tmp_path, env=ENVIRONMENT, check=True, timeout=300)
