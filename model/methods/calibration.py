@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Array, Floats
 from ...core.config.prediction import Sampling
 from .base import Batch, Draws, Engine, Method, Noise
+from .direct import no_level
 
 
 def correlated(noise: Floats, correlations: list[float]) -> Floats:
@@ -61,7 +62,7 @@ class TrajectoryTransformer(Calibration):
         each, pairs = crps_weights(present, axis=1)
         return {
             "fields": self._fields(np.concatenate(condition), np.concatenate(white)),
-            "level": np.zeros((len(target), 1), np.float32),
+            "level": no_level(target),
             "wanted": np.nan_to_num(target),
             "each": each,
             "pairs": pairs * np.ones_like(each),
@@ -81,7 +82,7 @@ class TrajectoryTransformer(Calibration):
         return crps.sum(axis=1).mean()
 
     def generate(self, engine: Engine, condition: Floats, noise: Noise, sampling: Sampling) -> Floats:
-        return engine(self._fields(condition, noise(0)), np.zeros((1, 1), np.float32))
+        return engine(self._fields(condition, noise(0)), no_level(condition[:1]))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -46,7 +46,8 @@ def launch(options: list[str], overrides: list[str], environment: dict[str, str]
 
     os.environ.clear()
     os.environ.update({"GLOO_SOCKET_IFNAME": "lo"} | environment)
-    os.environ.pop("CUDA_VISIBLE_DEVICES" if "--nproc_per_node" in options else "", None)  # it would count as GPUs
+    if "--nproc_per_node" in options:
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # the launcher would count it as GPUs
     arguments = sys.argv
     # The launcher saves every environment variable, secrets too, among its logs, so those are not kept.
     with tempfile.TemporaryDirectory() as logs:
